@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+import warnings
 from collections.abc import Iterator
 from fractions import Fraction
 from pathlib import Path
@@ -13,10 +14,14 @@ from av.container import InputContainer
 from vfi_jax.errors import VfiError
 
 PIPE = "-"
-# Tags need not be UTF-8; their bytes pass through unchanged.
-TAG_ERRORS = "surrogateescape"
+# Tags need not be UTF-8; their bytes pass through unchanged. PyAV 19 does that unasked, but
+# Python 3.11 only gets PyAV 18.
+RAW_TAGS: dict[str, Any] = {"metadata_errors": "surrogateescape"} if av.__version__ < "19" else {}
 # Steps of a transport stream's clock, in seconds, past which two recordings were joined.
 JUMP_BACK, JUMP_FORWARD = Fraction(-1, 10), Fraction(10)
+
+# Only the demuxer of stills knows this option, and the demuxer is chosen while the file opens.
+warnings.filterwarnings("ignore", r".* did not use these options: \{'pattern_type': 'none'\}")
 
 
 @contextlib.contextmanager
@@ -38,7 +43,7 @@ def open_media(path: Path) -> InputContainer:
     options = {"protocol_whitelist": "file", "pattern_type": "none", "fflags": "-genpts"}
     with blame(path):
         try:
-            return av.open(local_url(path), container_options=options, metadata_errors=TAG_ERRORS)
+            return av.open(local_url(path), container_options=options, **RAW_TAGS)
         except (av.InvalidDataError, av.EOFError) as error:
             raise VfiError(
                 f"{path}: not a video file, or its header is missing or damaged"

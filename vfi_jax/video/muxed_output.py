@@ -15,7 +15,7 @@ from vfi_jax.video import matroska
 from vfi_jax.video.clock import Timed
 from vfi_jax.video.codecs import HEVC, Container
 from vfi_jax.video.encoding import ALPHA_SIDE_DATA, Encoding
-from vfi_jax.video.media import TAG_ERRORS, local_url
+from vfi_jax.video.media import RAW_TAGS, local_url
 from vfi_jax.video.output import Coded, Output
 from vfi_jax.video.timeline import Window
 from vfi_jax.video.tracks import Tracks
@@ -46,7 +46,7 @@ class MuxedOutput(Output):
                 "w",
                 format=container.muxer,
                 container_options=dict(container.options),
-                metadata_errors=TAG_ERRORS,
+                **RAW_TAGS,
             )
             stack.enter_context(output)
             stream = self._add_film(output)
