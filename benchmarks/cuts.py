@@ -22,7 +22,7 @@ from benchmarks import edit
 from vfi_jax.evaluation.table import format_table
 from vfi_jax.methods.interface import Frame
 from vfi_jax.methods.planes import Layout
-from vfi_jax.video.content import mark
+from vfi_jax.video.content.marks import mark
 
 SCDET_DEFAULT = 10
 YUV = Layout("yuv")

@@ -25,8 +25,9 @@ from vfi_jax.cli.allocator import reuse_memory
 from vfi_jax.cli.compiling import use_compile_cache
 from vfi_jax.evaluation.rendered import LAYOUT
 from vfi_jax.evaluation.table import format_table
-from vfi_jax.methods import hybrid, planned, tracked
+from vfi_jax.methods import hybrid
 from vfi_jax.methods.interface import Frame
+from vfi_jax.methods.motion import planned, tracked
 from vfi_jax.methods.registry import load_method
 
 STAGES = {

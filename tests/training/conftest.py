@@ -3,7 +3,7 @@ import pytest
 
 from vfi_jax.cli.main import main
 from vfi_jax.evaluation.scenes.catalogue import named_scene
-from vfi_jax.video.write import write_rgb
+from vfi_jax.video.write.choosing import write_rgb
 
 
 @pytest.fixture(scope="session")

@@ -6,7 +6,7 @@ import pytest
 
 from vfi_jax.methods.weights import load_weights, shipped_path
 from vfi_jax.training.checkpoints import differences
-from vfi_jax.training.sampling import random_crop, shuffled
+from vfi_jax.training.data.sampling import random_crop, shuffled
 from vfi_jax.training.settings import Settings
 from vfi_jax.training.task import load_examples, load_task
 

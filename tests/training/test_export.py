@@ -6,7 +6,7 @@ import pytest
 
 import vfi_jax
 from vfi_jax.cli.main import main
-from vfi_jax.methods import planned
+from vfi_jax.methods.motion import planned
 
 RUN_ALONE = """
 import sys

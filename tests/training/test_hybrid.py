@@ -9,7 +9,7 @@ from vfi_jax.cli.main import main
 from vfi_jax.methods.weights import load_weights, shipped_path
 from vfi_jax.ops.layers import flows_at
 from vfi_jax.ops.warp import warp_each
-from vfi_jax.training.dataset import Windows
+from vfi_jax.training.data.dataset import Windows
 from vfi_jax.training.task import load_examples
 
 CONFIG = Path(__file__).parents[2] / "configs/hybrid.py"

@@ -39,9 +39,9 @@ def run(flags: absl_flags.FlagValues, arguments: list[str]) -> None:
     if not (size := re.fullmatch(r"([1-9]\d*)x([1-9]\d*)", flags.size)):
         raise VfiError(f"--size must be WIDTHxHEIGHT, not {flags.size!r}")
     with train_extra():
-        from vfi_jax.training.dataset import Windows, build_dataset
-    from vfi_jax.training.footage import Cutting
-    from vfi_jax.training.sources import read_source
+        from vfi_jax.training.data.dataset import Windows, build_dataset
+    from vfi_jax.training.data.footage import Cutting
+    from vfi_jax.training.data.sources import read_source
 
     cutting = Cutting(flags.window, flags.crops, int(size[1]), int(size[2]))
     build_dataset(

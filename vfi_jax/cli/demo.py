@@ -34,7 +34,7 @@ def run(flags: absl_flags.FlagValues, arguments: list[str]) -> None:
 
     from vfi_jax.cli.compiling import use_compile_cache
     from vfi_jax.evaluation.demo import FACTOR, SOURCE_RATE, Demo
-    from vfi_jax.video.write import write_rgb
+    from vfi_jax.video.write.choosing import write_rgb
 
     use_compile_cache()
     print(f"Up-converting a rendered clip with {DEFAULT_METHOD}", file=sys.stderr)

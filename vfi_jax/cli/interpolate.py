@@ -26,11 +26,10 @@ from vfi_jax import distributed
 from vfi_jax.cli import process_flags
 from vfi_jax.errors import VfiError
 from vfi_jax.methods.registry import DEFAULT_METHOD, METHODS, PRESETS
-from vfi_jax.video import threads
 from vfi_jax.video.timeline import Timing
 
 if TYPE_CHECKING:
-    from vfi_jax.video.request import Summary
+    from vfi_jax.video.job.request import Summary
 
 NUMBER = r"(\d{1,9}(\.\d{0,9})?|\.\d{1,9})"
 # Decimals that stand for the rates of NTSC.
@@ -78,8 +77,8 @@ def run(flags: absl_flags.FlagValues, arguments: list[str]) -> None:
 
     from vfi_jax.cli.compiling import use_compile_cache
     from vfi_jax.cli.progress import Progress, say
-    from vfi_jax.video.job import interpolate_video
-    from vfi_jax.video.request import Request
+    from vfi_jax.video.job.request import Request
+    from vfi_jax.video.job.running import interpolate_video
 
     use_compile_cache()
     if _has_idle_gpu():
@@ -148,6 +147,8 @@ def _has_idle_gpu() -> bool:
 
 def _exit_without_waiting(error: BaseException) -> None:
     """A thread that is still compiling would delay Python's orderly exit, or crash it."""
+    from vfi_jax.video.job import threads
+
     if threads.any_left_behind():
         atexit.register(os._exit, 130 if isinstance(error, KeyboardInterrupt) else 1)
 

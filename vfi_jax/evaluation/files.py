@@ -10,8 +10,8 @@ from pathlib import Path
 from vfi_jax.errors import VfiError
 from vfi_jax.evaluation.protocol import Subject, Take
 from vfi_jax.evaluation.triplets import Triplet, find_triplets
-from vfi_jax.video.read import open_source, open_stills, read_frames, to_rgb
-from vfi_jax.video.source import Source
+from vfi_jax.video.read.opening import open_source, open_stills, read_frames, to_rgb
+from vfi_jax.video.read.source import Source
 
 # Python's own table of media types lacks these.
 VIDEO_SUFFIXES = {".y4m", ".mkv", ".m4v", ".ts", ".mts", ".m2ts", ".flv", ".wmv", ".ogv", ".gif"}

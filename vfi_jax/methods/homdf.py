@@ -2,7 +2,7 @@
 
 from vfi_jax.homdf import synthesis
 from vfi_jax.homdf.settings import PAPER, QUALITY, Settings
-from vfi_jax.methods.planned import Planned
+from vfi_jax.methods.motion.planned import Planned
 
 
 def build(preset: str, weights: None) -> Planned:

@@ -6,9 +6,9 @@ import jax
 
 from vfi_jax.errors import VfiError
 from vfi_jax.homdf.settings import QUALITY
-from vfi_jax.methods.planned import Planned
-from vfi_jax.methods.posterior import evidence_at
-from vfi_jax.methods.tracked import Tracked
+from vfi_jax.methods.motion.planned import Planned
+from vfi_jax.methods.motion.posterior import evidence_at
+from vfi_jax.methods.motion.tracked import Tracked
 from vfi_jax.methods.weights import Params, Weights
 from vfi_jax.networks.evidence import Evidence
 from vfi_jax.networks.hybrid import Hybrid, HybridConfig

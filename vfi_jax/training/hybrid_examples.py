@@ -15,11 +15,11 @@ import numpy as np
 from vfi_jax.errors import VfiError
 from vfi_jax.homdf.settings import QUALITY
 from vfi_jax.methods.interface import Frame
+from vfi_jax.methods.motion.posterior import evidence_at
+from vfi_jax.methods.motion.tracked import track_shot
 from vfi_jax.methods.planes import Layout
-from vfi_jax.methods.posterior import evidence_at
-from vfi_jax.methods.tracked import track_shot
-from vfi_jax.training.hybrid_shots import Shot, ShotConfig, degraded, random_shot
-from vfi_jax.training.sampling import shuffled
+from vfi_jax.training.data.hybrid_shots import Shot, ShotConfig, degraded, random_shot
+from vfi_jax.training.data.sampling import shuffled
 from vfi_jax.training.task import Config, Examples, Window
 
 Row = dict[str, np.ndarray]

@@ -9,9 +9,9 @@ import jax
 from vfi_jax.errors import VfiError
 from vfi_jax.methods.weights import Weights
 from vfi_jax.training import loop
-from vfi_jax.training.batches import local_batches
 from vfi_jax.training.checkpoints import Progress
-from vfi_jax.training.dataset import Windows
+from vfi_jax.training.data.batches import local_batches
+from vfi_jax.training.data.dataset import Windows
 from vfi_jax.training.logbook import Logbook
 from vfi_jax.training.settings import Settings
 from vfi_jax.training.task import Config, load_examples

@@ -9,7 +9,7 @@ import numpy as np
 from vfi_jax.errors import VfiError
 from vfi_jax.evaluation.scenes.endless import random_scene
 from vfi_jax.methods.planes import LUMA_WEIGHTS
-from vfi_jax.training.sampling import Frames, random_crop, random_flips, shuffled
+from vfi_jax.training.data.sampling import Frames, random_crop, random_flips, shuffled
 from vfi_jax.training.task import Config, Examples, Window
 
 # A rendered triplet serves this many examples, under different flips and noise.

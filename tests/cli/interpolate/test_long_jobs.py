@@ -13,14 +13,14 @@ import pytest
 from tests.cli.interpolate import media
 from tests.cli.interpolate.media import H264, film, video
 from vfi_jax.cli.main import main
-from vfi_jax.video.job_folder import JobFolder
+from vfi_jax.video.job.folder import JobFolder
 
 COMMAND = [sys.executable, "-m", "vfi_jax.cli", "interpolate"]
 JOB = Path("out.mkv.vfi-job")
 KILLED_IN_SECOND_CHUNK = """
 import os, signal
 from vfi_jax.cli.main import main
-from vfi_jax.video.job_folder import JobFolder
+from vfi_jax.video.job.folder import JobFolder
 
 def until_killed(coded):
     for frame in coded:

@@ -1,0 +1,1 @@
+"""What HOMDF and the hybrid share: track the motion, plan a frame, paint it."""

@@ -1,0 +1,1 @@
+"""Datasets, and the examples that are cut from them."""

@@ -1,0 +1,5 @@
+"""Finds cuts and repeated pictures."""
+
+from vfi_jax.video.content.marks import LOOK_AHEAD, LOOK_BACK, mark
+
+__all__ = ["LOOK_AHEAD", "LOOK_BACK", "mark"]

@@ -1,0 +1,79 @@
+"""Decides whether a step between frames is a cut."""
+
+import itertools
+from collections.abc import Sequence
+
+import numpy as np
+
+from vfi_jax.video.content.matching import likeness, likeness_in_place
+from vfi_jax.video.content.steps import Step
+
+LEAST_CHANGE = 5.0
+SAME_IN_PLACE = 0.7
+# A step this much smaller than the one in question says nothing about the shot's motion.
+NEGLIGIBLE = 0.05
+LONGEST_REPEAT = 3
+FLAT_CONTRAST = 4.0
+LONGEST_FLASH = 3
+FLASH_BRIGHTNESS = 12.0
+ABOVE_CHANCE = 0.42
+WELL_ABOVE_CHANCE = 0.5
+CALM = 0.85
+
+
+def is_cut(earlier: Sequence[Step], step: Step, later: Sequence[Step]) -> bool:
+    """`earlier` and `later` are the steps on either side, nearest first."""
+    # Two frames alone give nothing to compare with, and whoever passes them wants them joined.
+    if not (earlier or later) or step.change < LEAST_CHANGE:
+        return False
+    if likeness_in_place(step.before.coarse, step.after.coarse) > SAME_IN_PLACE:
+        return False
+    if step.likeness > CALM:
+        return False
+    neighbours = [_nearest_motion(side, step) for side in (earlier, later) if side]
+    usual = np.mean([1.0 if other is None else other.likeness for other in neighbours])
+    return (
+        _stands_out(step, float(usual))
+        and not _is_fade(step, [other for other in neighbours if other is not None])
+        and not _is_flash(earlier, step, later)
+    )
+
+
+def _stands_out(step: Step, usual: float) -> bool:
+    """Whether the step matches far worse than its neighbours, whose likeness is `usual`.
+
+    In violent motion a cut has to be as bad as chance, and more so if the colours stay the same.
+    """
+    limit = min(0.12 + 0.5 * usual, usual - 0.12) + 0.06 * min(step.palette_change / 25, 1)
+    if step.likeness < limit:
+        return True
+    if usual < CALM or step.likeness > usual - 0.12:
+        return False
+    # Plain patterns match well by chance. A picture turned upside down shows how well.
+    return step.likeness < likeness(step.before.coarse, step.after.coarse[::-1, ::-1]) + 0.08
+
+
+def _nearest_motion(side: Sequence[Step], step: Step) -> Step | None:
+    """Looks past repeats, or each step of violent motion on twos would stand out."""
+    moving = (other for other in side[:LONGEST_REPEAT] if other.change > NEGLIGIBLE * step.change)
+    return next(moving, None)
+
+
+def _is_fade(step: Step, neighbours: list[Step]) -> bool:
+    """A faint frame matches badly, so the end of a fade is known by its even pace."""
+    blank = min(step.before.coarse.std(), step.after.coarse.std()) < FLAT_CONTRAST
+    fading = any(other.palette_change > 0.4 * step.change for other in neighbours)
+    return fading and (blank or step.likeness > WELL_ABOVE_CHANCE)
+
+
+def _is_flash(earlier: Sequence[Step], step: Step, later: Sequence[Step]) -> bool:
+    """The step touches a few bright frames, across which the shot goes on."""
+    back = [step.before, *(other.before for other in earlier)]
+    ahead = [step.after, *(other.after for other in later)]
+    for i, j in itertools.product(range(len(back)), range(len(ahead))):
+        if 0 < i + j <= LONGEST_FLASH:
+            lit = min(frame.coarse.mean() for frame in back[:i] + ahead[:j])
+            unlit = max(back[i].coarse.mean(), ahead[j].coarse.mean())
+            if lit > unlit + FLASH_BRIGHTNESS and Step(back[i], ahead[j]).likeness > ABOVE_CHANCE:
+                return True
+    return False

@@ -1,0 +1,84 @@
+"""Decides whether a step between frames shows the same picture again within motion."""
+
+import itertools
+from collections.abc import Sequence
+
+import numpy as np
+
+from vfi_jax.video.content.steps import Step
+
+MOST_SHOWINGS = 3
+# Differences within a tile, in 8-bit codes.
+LEAST_MOTION = 4.0
+LEAST_DRIFT = 0.5
+NOISE = 7.0
+# Lossy coding leaves a repeat with up to this share of the motion around it.
+PEAK_RATIO = 0.3
+MEAN_RATIO = 0.25
+DRIFTING_SHARE = 0.003
+# A change in fewer tiles may be a typed letter or a blinking light.
+MANY_TILES = 10
+
+
+def is_repeat(earlier: Sequence[Step], step: Step, later: Sequence[Step]) -> bool:
+    """`earlier` and `later` are the steps on either side, nearest first."""
+    for back, ahead in itertools.product(range(MOST_SHOWINGS - 1), repeat=2):
+        if back + ahead < MOST_SHOWINGS - 1 and back <= len(earlier) and ahead <= len(later):
+            pause = [*earlier[:back], step, *later[:ahead]]
+            # The ends of the stream bound a pause too.
+            bounds = [*earlier[back : back + 1], *later[ahead : ahead + 1]]
+            if _interrupts(pause, bounds):
+                return True
+    return False
+
+
+def _interrupts(pause: list[Step], bounds: list[Step]) -> bool:
+    return (
+        bool(bounds)
+        and all(_is_far_smaller(still, bound) for still in pause for bound in bounds)
+        and all(map(_is_motion, bounds))
+        and not any(_goes_on(still, bounds) for still in pause)
+        and not _turns_back(bounds)
+    )
+
+
+def _is_far_smaller(still: Step, bound: Step) -> bool:
+    if still.peak > PEAK_RATIO * bound.peak or bound.peak < LEAST_MOTION:
+        return False
+    moved = _moved(bound)
+    return still.tiles[moved].mean() < MEAN_RATIO * bound.tiles[moved].mean()
+
+
+def _is_motion(step: Step) -> bool:
+    """A thing that moves gives back the light that it takes; one that appears does not.
+
+    A change of most of the picture, such as a cut, bounds a pause as motion does.
+    """
+    moved = _moved(step)
+    if moved.mean() > 0.5:
+        return True
+    strong = step.difference[np.abs(step.difference) > step.peak / 3]
+    tolerance = 0.9 if moved.sum() >= MANY_TILES else 0.4
+    return abs(strong.sum()) < tolerance * np.abs(strong).sum()
+
+
+def _goes_on(step: Step, bounds: list[Step]) -> bool:
+    """Whether a part of the picture keeps moving, like a background behind a figure on twos."""
+    around = np.max([bound.tiles for bound in bounds], axis=0)
+    if (step.tiles > NOISE + PEAK_RATIO * around).any():
+        return True
+    # An encoder smears faint motion into a repeat, so a little drift is no evidence.
+    if step.tiles.mean() < MEAN_RATIO * min(bound.tiles.mean() for bound in bounds):
+        return False
+    steady = np.min([step.agreement(bound) for bound in bounds], axis=0) > 0.4
+    return (steady & (step.tiles > LEAST_DRIFT)).mean() > DRIFTING_SHARE
+
+
+def _turns_back(bounds: list[Step]) -> bool:
+    """At the top of a throw two frames are alike, yet both are true."""
+    across = Step(bounds[0].before, bounds[-1].after)
+    return across.tiles.mean() < 0.8 * min(bound.tiles.mean() for bound in bounds)
+
+
+def _moved(step: Step) -> np.ndarray:
+    return step.tiles > 0.2 * step.peak

@@ -1,0 +1,148 @@
+"""What a video's pictures are: size, pixel format, colour tags and how they are shown."""
+
+import dataclasses
+import struct
+from fractions import Fraction
+from typing import Literal, NamedTuple
+
+import av
+from av.video.reformatter import ColorRange
+
+from vfi_jax.errors import VfiError
+from vfi_jax.methods.planes import Layout
+from vfi_jax.video.ffmpeg.filters import side_data
+
+MAX_WIDTH, MAX_HEIGHT = 8192, 4352
+
+# Code points of ITU-T H.273, which FFmpeg shares.
+UNSPECIFIED = 2
+MATRIX_RGB, MATRIX_BT709, MATRIX_BT601, MATRIX_BT2020 = 0, 1, 6, 9
+PRIMARIES_BT2020 = 9
+
+DEPTHS = (8, 9, 10, 12, 14, 16)
+SUBSAMPLINGS = {
+    (1, 1): "444",
+    (2, 1): "422",
+    (2, 2): "420",
+    (1, 2): "440",
+    (4, 1): "411",
+    (4, 4): "410",
+}
+
+
+class Pixels(NamedTuple):
+    """A pixel format apart from its packing. `chroma` is luma samples per chroma sample, (x, y)."""
+
+    colour: Literal["yuv", "rgb", "grey"]
+    bits: int = 8
+    alpha: bool = False
+    chroma: tuple[int, int] = (1, 1)
+
+    @classmethod
+    def of(cls, name: str) -> "Pixels":
+        """Describes one of FFmpeg's formats."""
+        described = av.VideoFormat(name, 64, 64)
+        parts = described.components
+        bits = max(8, *(part.bits for part in parts))
+        alpha = described.has_palette or len(parts) in (2, 4)
+        if described.is_rgb or described.has_palette or len(parts) == 2 or "xyz" in name:
+            return cls("rgb", bits, alpha)
+        if len(parts) == 1:
+            return cls("grey", bits)
+        chroma = (64 // described.chroma_width(), 64 // described.chroma_height())
+        return cls("yuv", bits, alpha, chroma)
+
+    @property
+    def name(self) -> str:
+        """FFmpeg's name for these samples, stored a plane each."""
+        alpha = "a" * self.alpha
+        stems = {"yuv": f"yuv{alpha}{SUBSAMPLINGS[self.chroma]}p", "rgb": f"gbr{alpha}p"}
+        return stems.get(self.colour, "gray") + (f"{self.bits}le" if self.bits > 8 else "")
+
+    def planar(self) -> "Pixels":
+        """The nearest format with no less in it that FFmpeg can store a plane each."""
+        wider = (self._replace(bits=bits) for bits in DEPTHS if bits >= self.bits)
+        return next(pixels for pixels in wider if pixels.name in av.video.format.names)
+
+
+class Mastering(NamedTuple):
+    """An HDR mastering display: CIE (x, y) of its primaries and white, and its range in nits."""
+
+    red: tuple[Fraction, Fraction]
+    green: tuple[Fraction, Fraction]
+    blue: tuple[Fraction, Fraction]
+    white: tuple[Fraction, Fraction]
+    darkest: Fraction
+    brightest: Fraction
+
+
+@dataclasses.dataclass(frozen=True)
+class Format:
+    width: int
+    height: int
+    pixels: Pixels
+    matrix: int = UNSPECIFIED
+    range: int = ColorRange.UNSPECIFIED
+    primaries: int = UNSPECIFIED
+    transfer: int = UNSPECIFIED
+    chroma_location: str | None = None
+    """FFmpeg's name for where a chroma sample sits among its luma samples."""
+    pixel_shape: Fraction = Fraction(1)
+    display_matrix: tuple[int, ...] | None = None
+    mastering: Mastering | None = None
+    light_levels: tuple[int, ...] | None = None
+    """The brightest pixel and the brightest frame average, in nits."""
+    icc_profile: bytes | None = None
+
+    @property
+    def layout(self) -> Layout:
+        return Layout(self.pixels.colour, self.pixels.bits, self.pixels.alpha)
+
+    @property
+    def assumed_matrix(self) -> int:
+        """The tagged YUV matrix, or else the one that players assume at this size."""
+        if self.matrix not in (UNSPECIFIED, MATRIX_RGB):
+            return self.matrix
+        return MATRIX_BT709 if self.width >= 1280 or self.height > 576 else MATRIX_BT601
+
+
+def check_size(name: str, width: int, height: int) -> None:
+    if width > MAX_WIDTH or height > MAX_HEIGHT:
+        raise VfiError(f"{name}: {width}x{height} is above the limit of {MAX_WIDTH}x{MAX_HEIGHT}")
+
+
+def format_of(frame: av.VideoFrame, name: str) -> Format:
+    """Describes a decoded frame of the file `name`."""
+    check_size(name, frame.width, frame.height)
+    pixels = Pixels.of(frame.format.name)
+    if pixels.bits > 16 or "f16" in frame.format.name:
+        raise VfiError(f"{name}: {frame.format.name} is not read; convert it to 16-bit integers")
+    attached = side_data(frame)
+    mastering = _unpack(attached.get("MASTERING_DISPLAY_METADATA"), "22i")
+    return Format(
+        frame.width,
+        frame.height,
+        pixels.planar(),
+        frame.colorspace,
+        ColorRange.JPEG if frame.format.name.startswith("yuvj") else frame.color_range,
+        # Zero is reserved, and encoders refuse it.
+        frame.color_primaries or UNSPECIFIED,
+        frame.color_trc or UNSPECIFIED,
+        display_matrix=display_matrix(frame),
+        mastering=_mastering(mastering) if mastering else None,
+        light_levels=_unpack(attached.get("CONTENT_LIGHT_LEVEL"), "2I"),
+    )
+
+
+def display_matrix(frame: av.VideoFrame) -> tuple[int, ...] | None:
+    return _unpack(side_data(frame).get("DISPLAYMATRIX"), "9i")
+
+
+def _unpack(data: bytes | None, fields: str) -> tuple[int, ...] | None:
+    return None if data is None else struct.unpack_from(fields, data)
+
+
+def _mastering(fields: tuple[int, ...]) -> Mastering:
+    ratios = [Fraction(fields[i], fields[i + 1] or 1) for i in range(0, 20, 2)]
+    red, green, blue, white = zip(ratios[:8:2], ratios[1:8:2], strict=True)
+    return Mastering(red, green, blue, white, ratios[8], ratios[9])

@@ -1,0 +1,6 @@
+"""A whole conversion: its request, chunks, workers and resuming."""
+
+from vfi_jax.video.job.request import Request
+from vfi_jax.video.job.running import interpolate_video
+
+__all__ = ["Request", "interpolate_video"]
