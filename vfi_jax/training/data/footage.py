@@ -2,6 +2,7 @@
 
 import collections
 import dataclasses
+import itertools
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
@@ -33,6 +34,8 @@ class Cutting:
     crops: int
     width: int
     height: int
+    runs: int | None = None
+    """The most that one video gives, so that long ones do not drown the rest."""
 
 
 def cut_windows(
@@ -41,8 +44,12 @@ def cut_windows(
     """Yields windows, counts what it leaves out, and raises on a damaged video."""
     source = open_source(video)
     format = source.format
-    size = min(cutting.width, format.width), min(cutting.height, format.height)
-    for run in _runs(mark(read_frames(source), format.layout), cutting.window, skipped):
+    width, height = cutting.width, cutting.height
+    if format.height > format.width and width > height:  # A strip would cut its subject off.
+        width, height = height, width
+    size = min(width, format.width), min(height, format.height)
+    runs = _runs(mark(read_frames(source), format.layout), cutting.window, skipped)
+    for run in itertools.islice(runs, cutting.runs):
         boxes = _moving_boxes(run, format, size, cutting.crops, rng, skipped)
         pictures = [Image.fromarray(to_rgb(planes, format)) for planes in run] if boxes else []
         for box in boxes:

@@ -4,7 +4,7 @@ import collections
 import tempfile
 import zlib
 from collections.abc import Callable, Iterator
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 
 import numpy as np
 from PIL import Image
@@ -15,7 +15,9 @@ from vfi_jax.training.data.footage import Cutting, cut_windows
 
 # Vimeo-90K's list prefixes, and the frames in each of their sequences.
 VIMEO_SETS = {"tri": 3, "sep": 7}
-VIDEOS_PER_VALIDATION_VIDEO = 10
+SHOOTS_PER_VALIDATION_SHOOT = 10
+# A folder with a larger share of the videos is a collection, and too much to hold out.
+LARGEST_SHOOT_SHARE = 0.2
 NOT_VIDEOS = {".txt", ".md", ".json", ".csv", ".tsv", ".srt", ".png", ".jpg", ".jpeg", ".db"}
 
 Say = Callable[[str], None]
@@ -44,11 +46,11 @@ def _vimeo(folder: Path, names: list[str], length: int, say: Say) -> Iterator[Re
 
 
 def _videos(folder: Path, cutting: Cutting, scratch: Path, say: Say) -> Splits:
-    """Every tenth usable video, starting with the second, is held out whole."""
+    """Every tenth usable shoot, starting with the second, is held out whole."""
     videos = (_video(folder, name, cutting, scratch, say) for name in _video_names(folder))
     splits = Splits([], [])
-    for index, records in enumerate(filter(None, videos)):
-        held_out = index % VIDEOS_PER_VALIDATION_VIDEO == 1
+    for index, records in enumerate(_shoots(list(filter(None, videos)))):
+        held_out = index % SHOOTS_PER_VALIDATION_SHOOT == 1
         (splits.validation if held_out else splits.train).extend(records)
     if not splits.validation:
         raise VfiError(
@@ -56,6 +58,17 @@ def _videos(folder: Path, cutting: Cutting, scratch: Path, say: Say) -> Splits:
             "cut, one to train on and one to validate on"
         )
     return splits
+
+
+def _shoots(videos: list[list[Record]]) -> list[list[Record]]:
+    """Joins the records of the videos in each folder, which may show the same scene."""
+    folders = [PurePosixPath(records[0].source).parent for records in videos]
+    sizes = collections.Counter(folders)
+    shoots = collections.defaultdict(list)
+    for folder, records in zip(folders, videos, strict=True):
+        together = folder.parts and sizes[folder] <= LARGEST_SHOOT_SHARE * len(videos)
+        shoots[str(folder) if together else records[0].source].extend(records)
+    return list(shoots.values())
 
 
 def _video_names(folder: Path) -> list[str]:
