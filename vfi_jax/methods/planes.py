@@ -6,7 +6,7 @@ from typing import Literal, TypeAlias
 import jax
 import jax.numpy as jnp
 import numpy as np
-from jaxtyping import Array, Shaped
+from jaxtyping import Array, Float, Shaped
 
 from vfi_jax.ops.types import Plane
 
@@ -66,6 +66,16 @@ def luma(unit: tuple[Plane, ...], layout: Layout) -> Plane:
     else:
         brightness = unit[0]
     return 0.75 * brightness + 0.25 * unit[-1] if layout.alpha else brightness
+
+
+def chroma(unit: tuple[Plane, ...], layout: Layout) -> Float[Array, "2 rows columns"]:
+    """U and V in -0.5..0.5, at the size they are stored in. Both are zero for grey."""
+    if layout.colour == "yuv":
+        return jnp.stack(unit[1:3]) - _neutral(layout)[1]
+    if layout.colour == "grey":
+        return jnp.zeros((2, *unit[0].shape))
+    brightness = luma(unit[:3], dataclasses.replace(layout, alpha=False))
+    return jnp.stack([(unit[k] - brightness) / (2 - 2 * LUMA_WEIGHTS[k]) for k in (2, 0)])
 
 
 def _neutral(layout: Layout) -> tuple[float, ...]:

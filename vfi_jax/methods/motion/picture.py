@@ -6,9 +6,10 @@ from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
+from jaxtyping import Array, Float
 
 from vfi_jax.homdf.settings import WHITE
-from vfi_jax.methods.planes import Layout, Planes, from_unit, luma, to_unit
+from vfi_jax.methods.planes import Layout, Planes, chroma, from_unit, luma, to_unit
 from vfi_jax.ops import layers
 from vfi_jax.ops.bounds import Bounds, fill_bars, mask, shrunk, within_bars
 from vfi_jax.ops.fusion import materialise
@@ -24,14 +25,19 @@ class Picture(NamedTuple):
     planes: Planes
     guide: Plane
     """Luma in 0..255, reduced for analysis."""
+    chroma: Float[Array, "2 half_height half_width"]
     bounds: Bounds
     """At full size."""
 
 
 @functools.partial(jax.jit, static_argnums=(0, 1))
 def observe(layout: Layout, halvings: int, planes: Planes) -> Picture:
-    brightness = jax.lax.stop_gradient(luma(to_unit(planes, layout), layout))
-    return Picture(planes, WHITE * halve(brightness, halvings), within_bars(brightness))
+    unit = jax.lax.stop_gradient(to_unit(planes, layout))
+    brightness = luma(unit, layout)
+    guide = WHITE * halve(brightness, halvings)
+    half = tuple((size + 1) // 2 for size in guide.shape)
+    colour = jax.image.resize(chroma(unit, layout), (2, *half), "linear")
+    return Picture(planes, guide, colour, within_bars(brightness))
 
 
 def stillness(layout: Layout, frames: Sequence[Planes]) -> Plane:

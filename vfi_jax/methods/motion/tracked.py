@@ -35,6 +35,8 @@ class Tracked(NamedTuple):
     """`backdrop.still`, reduced for analysis."""
     echoes: Float[Array, "2 height width"]
     """How each pixel of the two guides differs from itself one frame further out."""
+    chroma: Float[Array, "2 2 half_height half_width"]
+    """Each frame's U and V in -0.5..0.5, at half the size of analysis, rounded up."""
 
 
 class _Filtered(NamedTuple):
@@ -109,4 +111,4 @@ def _interval(
     outwards = jnp.stack([e.velocity * t + e.acceleration * (t * t / 2) for e, t in times])
     seen = inside(outwards, small) * span.surrounded[:, None, None]
     echoes = seen * (warp_each(guides[2:], outwards, "spline") - guides[:2])
-    return Tracked(span, backdrop, reduced, echoes)
+    return Tracked(span, backdrop, reduced, echoes, jnp.stack([own.chroma, other.chroma]))
