@@ -1,13 +1,17 @@
 PYTHON ?= python3
 VENV ?= .venv
+PYTEST = PATH="$(abspath $(VENV))/bin:$$PATH" $(VENV)/bin/pytest -n 2 --dist loadfile
 
-.PHONY: demo test lint
+.PHONY: demo test test-slow lint
 
 demo: $(VENV)/.run
 	$(VENV)/bin/vfi demo
 
 test: $(VENV)/.dev
-	PATH="$(abspath $(VENV))/bin:$$PATH" $(VENV)/bin/pytest -n 2 --dist loadfile
+	$(PYTEST) -m "not slow"
+
+test-slow: $(VENV)/.dev
+	$(PYTEST) -m slow
 
 lint: $(VENV)/.dev
 	$(VENV)/bin/ruff check .

@@ -25,6 +25,21 @@ def vfi():
     return run
 
 
+@pytest.fixture
+def run_vfi(capsys):
+    """Runs the real command in this process, which spares the imports. Answers as `vfi` does."""
+    from vfi_jax.cli.main import main
+
+    def run(*words, check=True):
+        command = list(map(str, words))
+        capsys.readouterr()
+        done = subprocess.CompletedProcess(command, main(command), *capsys.readouterr())
+        assert not check or done.returncode == 0, done.stderr
+        return done
+
+    return run
+
+
 @pytest.fixture(scope="session")
 def test_data():
     """The folder that holds `eval/`, `middlebury/` and `train/`."""

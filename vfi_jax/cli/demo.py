@@ -8,6 +8,7 @@ Example:
   vfi demo
 """
 
+import re
 import sys
 from pathlib import Path
 
@@ -15,19 +16,23 @@ from absl import flags as absl_flags
 
 from vfi_jax.errors import VfiError, printable
 from vfi_jax.methods.registry import DEFAULT_METHOD, load_method
+from vfi_jax.outputs import OutputFolder
 
 VIDEO, PICTURE = "side_by_side.mp4", "side_by_side.png"
 
 
 def define_flags(flags: absl_flags.FlagValues) -> None:
-    """The demo has none."""
+    absl_flags.DEFINE_bool(
+        "overwrite", False, "Replaces files of these names that the demo did not write.", flags
+    )
 
 
 def run(flags: absl_flags.FlagValues, arguments: list[str]) -> None:
     if len(arguments) > 1:
         raise VfiError("give at most one folder, as in: vfi demo DIR")
     folder = Path(arguments[0] if arguments else "demo")
-    folder.mkdir(parents=True, exist_ok=True)
+    names = f"{re.escape(VIDEO)}|{re.escape(PICTURE)}"
+    output = OutputFolder(folder, names, overwrite=flags.overwrite, parents=True, refresh=True)
 
     from PIL import Image
     from tqdm import tqdm
@@ -40,8 +45,9 @@ def run(flags: absl_flags.FlagValues, arguments: list[str]) -> None:
     print(f"Up-converting a rendered clip with {DEFAULT_METHOD}", file=sys.stderr)
     demo = Demo({name: load_method(name) for name in ("blend", DEFAULT_METHOD)})
     frames = tqdm(demo.video(), total=demo.length, unit=" frames", leave=False, disable=None)
-    write_rgb(folder / VIDEO, frames, SOURCE_RATE * FACTOR)
-    Image.fromarray(demo.picture()).save(folder / PICTURE)
+    with output.writing() as staged:
+        write_rgb(staged / VIDEO, frames, SOURCE_RATE * FACTOR)
+        Image.fromarray(demo.picture()).save(staged / PICTURE)
     print(printable(f"Play {folder / VIDEO}: the source, a cross-fade and {DEFAULT_METHOD}."))
     print(printable(f"Open {folder / PICTURE}: one new frame beside the truth."))
     print("Next, try your own: vfi interpolate in.mp4 out.mp4 --fps=60")
