@@ -40,7 +40,7 @@ sys.exit(main())
         ("in.mp4 in.mp4 --overwrite", "in.mp4: the output is the input"),
         ("in.mp4 out.mp4 --factor=1025", "--factor must be from 1 to 1024"),
         ("in.mp4 out.mp4 --factor=0", "--factor must be from 1 to 1024"),
-        ("in.mp4 out.mp4 --slow=0.5", "--slow must be from 1 to 1024"),
+        ("in.mp4 out.mp4 --slow=2000", "--slow must be from 1/1024 to 1024"),
         ("in.mp4 out.mp4 --fps=30000", "above the limit of 1024"),
         ("in.mp4 out.mp4 --fps=1/0", "--fps must be a number"),
         ("in.mp4 out.mp4 --fps=0", "--fps must be a number"),

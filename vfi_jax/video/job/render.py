@@ -93,7 +93,10 @@ class Renderer:
                 key = _Key(item.number, item.picture, [], None)
             if key is not None and item.number in chunk.own:
                 picture = item.picture
-                key.due.extend(self.timeline.due((picture.time, picture.end), picture.frame_span))
+                if picture.time < picture.end:
+                    due = self.timeline.exposures((picture.time, picture.end), picture.frame_span)
+                    back = self.timeline.time_map.source_time
+                    key.due.extend((back(e.span[0]), back(e.span[1])) for e in due)
                 self._count(item, repeat, tally)
         if key is not None:
             yield key
