@@ -1,4 +1,4 @@
-"""Finds cuts and repeated pictures."""
+"""Finds cuts, repeated pictures and their cadence."""
 
 from vfi_jax.video.content.marks import LOOK_AHEAD, LOOK_BACK, mark
 

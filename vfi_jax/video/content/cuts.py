@@ -7,6 +7,7 @@ import numpy as np
 
 from vfi_jax.video.content.matching import likeness, likeness_in_place
 from vfi_jax.video.content.steps import Step
+from vfi_jax.video.content.thumbnails import Luma
 
 LEAST_CHANGE = 5.0
 SAME_IN_PLACE = 0.7
@@ -19,6 +20,13 @@ FLASH_BRIGHTNESS = 12.0
 ABOVE_CHANCE = 0.42
 WELL_ABOVE_CHANCE = 0.5
 CALM = 0.85
+# How far above a picture turned upside down an unrelated one may match.
+CHANCE_MARGIN = 0.08
+# Unrelated pictures do not correlate more than this, light and shade included.
+SAME_SHAPES = 0.6
+PICTURE_ROUGHNESS = 1.0
+# A frame with this share of its neighbour's contrast shows nothing to follow.
+BLANK_SHARE = 0.15
 
 
 def is_cut(earlier: Sequence[Step], step: Step, later: Sequence[Step]) -> bool:
@@ -32,11 +40,22 @@ def is_cut(earlier: Sequence[Step], step: Step, later: Sequence[Step]) -> bool:
         return False
     neighbours = [_nearest_motion(side, step) for side in (earlier, later) if side]
     usual = np.mean([1.0 if other is None else other.likeness for other in neighbours])
+    moving = [other for other in neighbours if other is not None]
     return (
-        _stands_out(step, float(usual))
-        and not _is_fade(step, [other for other in neighbours if other is not None])
+        (_stands_out(step, float(usual)) or _is_in_montage(step, moving))
+        and not _is_fade(step, moving)
         and not _is_flash(earlier, step, later)
     )
+
+
+def is_blanking(step: Step) -> bool:
+    """Whether the picture is lost in plain light or dark, or comes back from it, as in a strobe."""
+    if step.change < LEAST_CHANGE:
+        return False
+    faint, strong = sorted(float(frame.coarse.std()) for frame in (step.before, step.after))
+    if strong < FLAT_CONTRAST or faint > BLANK_SHARE * strong:
+        return False
+    return step.likeness < WELL_ABOVE_CHANCE
 
 
 def _stands_out(step: Step, usual: float) -> bool:
@@ -49,8 +68,31 @@ def _stands_out(step: Step, usual: float) -> bool:
         return True
     if usual < CALM or step.likeness > usual - 0.12:
         return False
-    # Plain patterns match well by chance. A picture turned upside down shows how well.
-    return step.likeness < likeness(step.before.coarse, step.after.coarse[::-1, ::-1]) + 0.08
+    return _is_chance(step)
+
+
+def _is_chance(step: Step) -> bool:
+    """Plain patterns match well by chance. A picture turned upside down shows how well."""
+    chance = likeness(step.before.coarse, step.after.coarse[::-1, ::-1])
+    return step.likeness < chance + CHANCE_MARGIN
+
+
+def _is_in_montage(step: Step, neighbours: list[Step]) -> bool:
+    """Among shots of one frame no cut stands out, since its neighbours are cuts too."""
+    return _is_unrelated(step) and any(map(_is_unrelated, neighbours))
+
+
+def _is_unrelated(step: Step) -> bool:
+    """Both frames are pictures, not noise or plain light, and they have nothing in common."""
+    before, after = step.before.coarse, step.after.coarse
+    if step.likeness > CALM or not (_is_picture(before) and _is_picture(after)):
+        return False
+    return np.corrcoef(before.ravel(), after.ravel())[0, 1] < SAME_SHAPES and _is_chance(step)
+
+
+def _is_picture(luma: Luma) -> bool:
+    """Unlike in noise, neighbouring pixels are alike."""
+    return luma.std() > FLAT_CONTRAST and np.diff(luma).std() < PICTURE_ROUGHNESS * luma.std()
 
 
 def _nearest_motion(side: Sequence[Step], step: Step) -> Step | None:

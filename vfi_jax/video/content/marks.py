@@ -1,50 +1,184 @@
-"""Marks the frames of a stream that start a new shot or repeat the picture before them."""
+"""Marks the frames that start a new shot or repeat a picture, and gives pictures even times."""
 
 import collections
-from collections.abc import Iterable, Iterator
+import itertools
+from collections.abc import Iterable, Iterator, Sequence
+from fractions import Fraction
 from typing import NamedTuple
 
 from vfi_jax.methods.interface import Frame
 from vfi_jax.methods.planes import Layout
-from vfi_jax.video.content.cuts import is_cut
-from vfi_jax.video.content.repeats import is_repeat
+from vfi_jax.video.content import repeats
+from vfi_jax.video.content.cadence import (
+    MOST_SHOWINGS,
+    MOST_SHOWINGS_IN_CADENCE,
+    Cadence,
+    Change,
+    Evidence,
+    find_cadence,
+    holds,
+)
+from vfi_jax.video.content.cuts import is_blanking, is_cut
 from vfi_jax.video.content.steps import Step
+from vfi_jax.video.content.stream import Cursor
 from vfi_jax.video.content.thumbnails import thumbnail
 
-# A frame's marks depend on this many frames before and after it, and on nothing else.
-LOOK_BACK = 4
-LOOK_AHEAD = 3
+# All in frames.
+CUT_CONTEXT = 3
+LONGEST_FREEZE = 8
+CADENCE_HISTORY = 100
+# The search for a cadence looks far ahead only once a repeat is near, and less far at large sizes.
+NEAR, LEAST_FAR, FAR = 6, 12, 56
+FAR_BYTES = 256 << 20
+
+LOOK_BACK = CADENCE_HISTORY
+LOOK_AHEAD = CUT_CONTEXT + LONGEST_FREEZE + FAR
+"""The most frames that are read beyond the one that is yielded."""
 
 
-class Marked(NamedTuple):
+class _Marks(NamedTuple):
     frame: Frame
+    """On a cadence, its time is the even one."""
     cut: bool
     """The frame starts a new shot. Never true of the first frame of a stream."""
     repeat: bool
     """The frame shows the one before it again, within motion. Never true together with `cut`."""
 
 
-def mark(frames: Iterable[Frame], layout: Layout) -> Iterator[Marked]:
-    """Yields every frame with its marks, reading at most `LOOK_AHEAD` frames ahead."""
-    earlier: collections.deque[Step] = collections.deque(maxlen=LOOK_BACK - 1)
-    waiting: collections.deque[tuple[Frame, Step]] = collections.deque()
+class Marked(_Marks):
+    fade: bool = False
+    """This frame or the one before is blank, so there is no motion to follow, yet it is no cut."""
 
-    def decide() -> Marked:
-        frame, step = waiting.popleft()
-        around = list(earlier), step, [later for _, later in waiting]
-        earlier.appendleft(step)
-        cut = is_cut(*around)
-        return Marked(frame, cut, not cut and is_repeat(*around))
 
-    before = None
-    for frame in frames:
-        after = thumbnail(frame.planes, layout)
-        if before is None:
-            yield Marked(frame, cut=False, repeat=False)
+class _Stepped(NamedTuple):
+    frame: Frame
+    step: Step | None
+    """From the frame before. None where a shot starts."""
+    cut: bool = False
+    fade: bool = False
+
+
+class _Judged(NamedTuple):
+    frame: Frame
+    cut: bool
+    fade: bool
+    evidence: Evidence
+
+
+def mark(
+    frames: Iterable[Frame], layout: Layout, *, keep_repeats: bool = False, repair: bool = False
+) -> Iterator[Marked]:
+    """Yields every frame with its marks. Times are in seconds.
+
+    `repair` also takes freezes of up to `LONGEST_FREEZE` frames for repeats. `keep_repeats` finds
+    only cuts.
+    """
+    stepped = _find_cuts(frames, layout)
+    if keep_repeats:
+        return (_marked(item.frame, item.cut, False, item.fade) for item in stepped)
+    longest = LONGEST_FREEZE if repair else MOST_SHOWINGS_IN_CADENCE - 1
+    return _follow_cadence(_judge(stepped, longest), repair)
+
+
+def _marked(frame: Frame, cut: bool, repeat: bool, fade: bool) -> Marked:
+    marked = Marked(frame, cut, repeat)
+    marked.fade = fade
+    return marked
+
+
+def _find_cuts(frames: Iterable[Frame], layout: Layout) -> Iterator[_Stepped]:
+    def steps() -> Iterator[_Stepped]:
+        before = None
+        for frame in frames:
+            after = thumbnail(frame.planes, layout)
+            yield _Stepped(frame, before and Step(before, after))
+            before = after
+
+    cursor = Cursor(steps(), CUT_CONTEXT)
+    for item in cursor:
+        if (step := item.step) is None:
+            yield item
+        elif is_cut(_steps(cursor.earlier), step, _steps(cursor.later(CUT_CONTEXT))):
+            yield _Stepped(item.frame, None, cut=True)
         else:
-            waiting.append((frame, Step(before, after)))
-        before = after
-        if len(waiting) > LOOK_AHEAD:
-            yield decide()
-    while waiting:
-        yield decide()
+            yield item._replace(fade=is_blanking(step))
+
+
+def _steps(items: Iterable[_Stepped]) -> list[Step]:
+    """The steps as far as the shot goes. A blank frame ends it too."""
+    within = itertools.takewhile(lambda item: item.step and not item.fade, items)
+    return [item.step for item in within if item.step]
+
+
+def _judge(stepped: Iterable[_Stepped], longest_pause: int) -> Iterator[_Judged]:
+    cursor = Cursor(stepped, MOST_SHOWINGS - 1)
+    paused: list[Change] = []
+    for number, item in enumerate(cursor):
+        step, earlier = item.step, _steps(cursor.earlier)
+        if step and not item.fade and not paused:
+            length = _pause_length(earlier, step, cursor, longest_pause)
+            paused = [Change.REPEAT if length < MOST_SHOWINGS else Change.FREEZE] * length
+        if paused:
+            change = paused.pop()
+        elif step is None:
+            change = Change.CUT
+        elif repeats.is_still(step):
+            change = Change.STILL
+        else:
+            is_dip = repeats.is_dip(earlier, step, _steps(cursor.later(MOST_SHOWINGS - 1)))
+            change = Change.DIP if is_dip else Change.NEW
+        gap = item.frame.time - cursor.earlier[0].frame.time if number else Fraction(0)
+        evidence = Evidence(number, change, step.size if step else 0.0, gap)
+        yield _Judged(item.frame, item.cut, item.fade, evidence)
+
+
+def _pause_length(earlier: list[Step], step: Step, cursor: Cursor[_Stepped], longest: int) -> int:
+    """The number of steps in the longest pause that `step` begins."""
+    before = earlier[0] if earlier else None
+    steps, length = [step], 0
+    while length < min(len(steps), longest) and repeats.may_pause(before, steps[length]):
+        length += 1
+        steps = [step, *_steps(cursor.later(length))]
+    for count in range(length, 0, -1):
+        if repeats.is_pause(before, steps[:count], steps[count] if count < len(steps) else None):
+            return count
+    return 0
+
+
+def _follow_cadence(judged: Iterable[_Judged], repair: bool) -> Iterator[Marked]:
+    cursor = Cursor(judged)
+    history: collections.deque[Evidence] = collections.deque(maxlen=CADENCE_HISTORY)
+    cadence: Cadence | None = None
+    anchor = Fraction(0)  # The lag of the frames that keep their times.
+    for frame, cut, fade, evidence in cursor:
+        number, change = evidence.number, evidence.change
+        history.append(evidence)
+        earlier, cadence = cadence, _cadence_at(frame, history, cursor, cadence)
+        repeat = change == Change.REPEAT or (repair and change == Change.FREEZE)
+        if cadence:
+            if change == Change.CUT or earlier is None or earlier[:2] != cadence[:2]:
+                anchor = min(cadence.lag(number), 1 - Fraction(1, cadence.pictures))
+            if cadence.repeats(number):
+                # On twos or threes, a hold is the animator's and stays as it is.
+                is_hold = change == Change.STILL and cadence.pictures == 1
+                is_hold |= change == Change.FREEZE and cadence.frames <= MOST_SHOWINGS
+                repeat |= not (is_hold or fade or change == Change.CUT)
+            elif not repeat:
+                gaps = [evidence.gap, *(item.evidence.gap for item in cursor.later(1))]
+                frame = frame._replace(time=frame.time + (anchor - cadence.lag(number)) * min(gaps))
+        yield _marked(frame, cut, repeat, fade)
+
+
+def _cadence_at(
+    frame: Frame, history: Sequence[Evidence], cursor: Cursor[_Judged], current: Cadence | None
+) -> Cadence | None:
+    here = history[-1]
+    near = [*history, *(item.evidence for item in cursor.later(NEAR))]
+    if not current and not any(e.change in (Change.REPEAT, Change.FREEZE) for e in near):
+        return None
+    far = min(max(FAR_BYTES // sum(plane.nbytes for plane in frame.planes), LEAST_FAR), FAR)
+    future = [item.evidence for item in cursor.later(far)]
+    if current and holds(current, [here, *future], history[-2].gap or here.gap):
+        return current
+    is_whole_film = history[0].number == 0 and len(future) < far
+    return find_cadence([*history, *future], len(history) - 1, is_whole_film, current)

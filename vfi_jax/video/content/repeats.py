@@ -1,13 +1,12 @@
-"""Decides whether a step between frames shows the same picture again within motion."""
+"""Decides which steps between frames show the same picture again within motion."""
 
-import itertools
 from collections.abc import Sequence
 
 import numpy as np
 
+from vfi_jax.video.content.detail import has_new_detail
 from vfi_jax.video.content.steps import Step
 
-MOST_SHOWINGS = 3
 # Differences within a tile, in 8-bit codes.
 LEAST_MOTION = 4.0
 LEAST_DRIFT = 0.5
@@ -18,28 +17,52 @@ MEAN_RATIO = 0.25
 DRIFTING_SHARE = 0.003
 # A change in fewer tiles may be a typed letter or a blinking light.
 MANY_TILES = 10
+# A change of this many codes, of which a shift explains this share, is slow motion and not noise.
+LEAST_SHIFT, SHIFTED_SHARE = 2.0, 0.6
+# A step below this share of the steps on both sides may be a repeat that coding has disturbed.
+DIP_RATIO = 0.7
+# Below this peak nothing changes.
+STILL = 0.5
 
 
-def is_repeat(earlier: Sequence[Step], step: Step, later: Sequence[Step]) -> bool:
-    """`earlier` and `later` are the steps on either side, nearest first."""
-    for back, ahead in itertools.product(range(MOST_SHOWINGS - 1), repeat=2):
-        if back + ahead < MOST_SHOWINGS - 1 and back <= len(earlier) and ahead <= len(later):
-            pause = [*earlier[:back], step, *later[:ahead]]
-            # The ends of the stream bound a pause too.
-            bounds = [*earlier[back : back + 1], *later[ahead : ahead + 1]]
-            if _interrupts(pause, bounds):
-                return True
-    return False
+def may_pause(before: Step | None, step: Step) -> bool:
+    """A quick test that spares reading ahead. `before` is None at a cut or the film's start."""
+    return before is None or step.peak <= PEAK_RATIO * before.peak
 
 
-def _interrupts(pause: list[Step], bounds: list[Step]) -> bool:
+def is_pause(before: Step | None, pause: Sequence[Step], after: Step | None) -> bool:
+    """Whether the steps of `pause` show nothing new, between steps that move.
+
+    A bound is None at a cut or an end of the film, which says nothing about the shot's motion.
+    """
+    bounds = [bound for bound in (before, after) if bound is not None]
     return (
         bool(bounds)
         and all(_is_far_smaller(still, bound) for still in pause for bound in bounds)
         and all(map(_is_motion, bounds))
         and not any(_goes_on(still, bounds) for still in pause)
         and not _turns_back(bounds)
+        and not any(_shows_news(still, bounds) for still in pause)
     )
+
+
+def is_dip(earlier: Sequence[Step], step: Step, later: Sequence[Step]) -> bool:
+    """Whether the step could be a repeat, if a cadence expects one there."""
+    bounds = [max(side, key=lambda other: other.peak) for side in (earlier, later) if side]
+    return (
+        bool(bounds)
+        and all(step.peak < DIP_RATIO * bound.peak for bound in bounds)
+        and not _shows_news(step, bounds)
+    )
+
+
+def is_still(step: Step) -> bool:
+    return step.peak < STILL and not has_new_detail(step, [])
+
+
+def _shows_news(step: Step, bounds: list[Step]) -> bool:
+    is_shifted = step.peak > LEAST_SHIFT and step.shifted_share > SHIFTED_SHARE
+    return is_shifted or has_new_detail(step, bounds)
 
 
 def _is_far_smaller(still: Step, bound: Step) -> bool:

@@ -2,14 +2,18 @@
 
 import dataclasses
 from functools import cached_property
+from typing import TypeAlias
 
 import numpy as np
-from jaxtyping import Float
+from jaxtyping import Float, Shaped
 
 from vfi_jax.video.content import matching
 from vfi_jax.video.content.thumbnails import Luma, Thumbnail
 
-TILE = 8
+Blocks: TypeAlias = Float[np.ndarray, "_rows _columns"]
+
+# In pixels of the fine thumbnail, and of the frame.
+TILE, BLOCK = 8, 4
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
@@ -47,6 +51,28 @@ class Step:
     def peak(self) -> float:
         return float(self.tiles.max())
 
+    @cached_property
+    def size(self) -> float:
+        """The mean absolute difference of luma, which grows with slow motion in proportion."""
+        return float(np.abs(self.difference).mean())
+
+    @cached_property
+    def blocks(self) -> list[Blocks]:
+        """For each plane of the frames themselves, the mean absolute difference in each block."""
+        pairs = zip(self.before.planes, self.after.planes, strict=True)
+        scale = np.float32(1 / (BLOCK**2 * self.before.code))
+        return [_block_sums(np.maximum(a, b) - np.minimum(a, b)) * scale for a, b in pairs]
+
+    @cached_property
+    def shifted_share(self) -> float:
+        """How much of the difference a small shift of each tile explains, as in Lucas-Kanade."""
+        mean = np.pad(self.before.fine + self.after.fine, 1, "edge") / 4
+        dx, dy = mean[1:-1, 2:] - mean[1:-1, :-2], mean[2:, 1:-1] - mean[:-2, 1:-1]
+        xx, yy = (_tile_means(d * d) + 0.1 for d in (dx, dy))
+        xy, xt, yt = map(_tile_means, (dx * dy, dx * self.difference, dy * self.difference))
+        explained = (yy * xt**2 - 2 * xy * xt * yt + xx * yt**2) / (xx * yy - xy**2)
+        return float(explained.sum() / ((self.tiles**2).sum() + 1e-6))
+
     def agreement(self, other: "Step") -> Float[np.ndarray, "rows columns"]:
         """Per tile: 1 where the steps change the picture alike, as slow, steady motion does.
 
@@ -61,3 +87,11 @@ def _tile_means(values: Luma) -> Float[np.ndarray, "rows columns"]:
     padded = np.pad(values, [(0, -size % TILE) for size in values.shape])
     bands = padded.reshape(-1, TILE, padded.shape[1]).sum(axis=1)
     return bands.reshape(len(bands), -1, TILE).sum(axis=2, dtype=np.float64) / TILE**2
+
+
+def _block_sums(values: Shaped[np.ndarray, "height width"]) -> Blocks:
+    wide = np.uint16 if values.dtype == np.uint8 else np.float32
+    if any(size % BLOCK for size in values.shape):
+        values = np.pad(values, [(0, -size % BLOCK) for size in values.shape])
+    bands = values.reshape(-1, BLOCK, values.shape[1]).sum(axis=1, dtype=wide)
+    return sum(bands[:, k::BLOCK] for k in range(BLOCK)).astype(np.float32)  # type: ignore[union-attr]

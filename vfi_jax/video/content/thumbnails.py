@@ -24,6 +24,10 @@ class Thumbnail(NamedTuple):
     """Of `COARSE_SHAPE`. An upright frame is laid on its side."""
     colours: Float[np.ndarray, "3 samples"]
     """Luma and two colour differences at scattered pixels."""
+    planes: list[Shaped[np.ndarray, "_height _width"]]
+    """The frame itself, for what is too small to show in a copy."""
+    code: float
+    """One 8-bit code, on the scale of `planes`."""
 
 
 def thumbnail(planes: Planes, layout: Layout) -> Thumbnail:
@@ -40,7 +44,8 @@ def thumbnail(planes: Planes, layout: Layout) -> Thumbnail:
         # As for motion: hidden colour does not count, and a black shape does.
         fine = (0.75 * fine + 64) * _shrink(arrays[-1], shape) / np.float32(layout.peak)
         colours *= _scatter(arrays[-1]) / layout.peak
-    return Thumbnail(fine, _resize(fine.T if height > width else fine, COARSE_SHAPE), colours)
+    coarse = _resize(fine.T if height > width else fine, COARSE_SHAPE)
+    return Thumbnail(fine, coarse, colours, arrays, layout.peak / 255)
 
 
 def _luma(channels: list[Luma]) -> Luma:
