@@ -4,16 +4,16 @@ A cadence of p pictures in q frames has a phase f. Frame n starts a new picture 
 (n p + f) mod q < p, and comes ((n p + f) mod q) / p frames after that picture's even time.
 """
 
-import enum
 import functools
 import itertools
-import statistics
 from collections.abc import Sequence
 from fractions import Fraction
 from typing import NamedTuple
 
 import numpy as np
 from jaxtyping import Bool, Int
+
+from vfi_jax.video.content.repeats import Change
 
 # Pictures a second of film, video and generators. These need less proof than other rates.
 COMMON_RATES = (12, 15, 16, 18, 20, 24, 25, 30, 48, 50, 60)
@@ -25,21 +25,13 @@ LEAST_FRAMES, LEAST_REPEATS = 20, 2
 """What a cadence must explain. A film that it explains from end to end may be shorter."""
 # How far a frame's duration may differ from the others', as a share.
 JITTER = 0.1
+# A dropped frame is caught up whole. This share of it, after most repeats, is taken as proof.
+CAUGHT_UP = 0.35
+# A detail where a repeat is due is noise if it is this faint, in 8-bit codes, and at most this
+# many times what the film's other repeats show.
+FAINT, LIKE_OTHER_REPEATS = 16.0, 2.0
 
-
-class Change(enum.IntEnum):
-    """What a frame shows, compared with the one before it."""
-
-    NEW = 0
-    REPEAT = 1
-    """The same picture, which is shown two or three times within motion."""
-    FREEZE = 2
-    """The same picture, which is shown more often within motion."""
-    DIP = 3
-    """Perhaps the same picture."""
-    STILL = 4
-    """The same picture, with no motion around."""
-    CUT = 5
+SURE = (Change.REPEAT, Change.FREEZE)
 
 
 class Evidence(NamedTuple):
@@ -49,12 +41,18 @@ class Evidence(NamedTuple):
     """Grows with the motion from the frame before."""
     gap: Fraction
     """Seconds since the frame before."""
+    peak: float = 0.0
+    """Of a repeat or a detail, the largest difference in a block of pixels."""
 
 
 class Cadence(NamedTuple):
     pictures: int
     frames: int
     phase: int
+
+    @property
+    def ratio(self) -> Fraction:
+        return Fraction(self.pictures, self.frames)
 
     def lag(self, number: int) -> Fraction:
         """How many frames after its picture's even time a frame comes."""
@@ -64,12 +62,33 @@ class Cadence(NamedTuple):
         return self.lag(number) >= 1
 
 
-def holds(cadence: Cadence, evidence: Sequence[Evidence], gap: Fraction) -> bool:
-    """Whether no frame contradicts the cadence, at `gap` seconds a frame."""
-    return not _Fit(np.array([cadence]), evidence, gap).conflicts.any()
+def follow(
+    current: Cadence | None, history: Sequence[Evidence], future: Sequence[Evidence], ends: bool
+) -> Cadence | None:
+    """The cadence at the last frame of `history`. `ends` says that the film ends with `future`."""
+    here = history[-1]
+    if current:
+        fit = _Fit(np.array([current]), [here, *future], history[-2].gap or here.gap)
+        if not fit.conflicts.any():
+            return current
+    is_whole_film = ends and history[0].number == 0
+    return _search([*history, *future], len(history) - 1, is_whole_film, current)
 
 
-def find_cadence(
+def may_drop(cadence: Cadence, frame: Evidence, around: Sequence[Evidence]) -> bool:
+    """Whether a frame is a repeat, given that the cadence expects one."""
+    if frame.change == Change.DETAIL:
+        peaks = [other.peak for other in around if other.change == Change.REPEAT]
+        return frame.peak <= min(FAINT, LIKE_OTHER_REPEATS * max(peaks, default=0))
+    # On twos or threes a hold is the animator's, and stays as it is.
+    if frame.change == Change.STILL:
+        return cadence.pictures > 1
+    if frame.change == Change.FREEZE:
+        return cadence.frames > MOST_SHOWINGS
+    return frame.change != Change.CUT
+
+
+def _search(
     evidence: Sequence[Evidence], here: int, is_whole_film: bool, current: Cadence | None
 ) -> Cadence | None:
     """The cadence through `evidence[here]` that reaches furthest, if there is proof of one."""
@@ -84,8 +103,7 @@ def find_cadence(
     run = (position >= start[:, None]) & (position < stop[:, None])
 
     explained = (run & fit.explained).sum(axis=1)
-    is_sure = np.isin(fit.changes, (Change.REPEAT, Change.FREEZE))
-    sure = (run & fit.explained & is_sure).sum(axis=1)
+    sure = (run & fit.explained & np.isin(fit.changes, SURE)).sum(axis=1)
     is_enough = (explained >= LEAST_FRAMES) | (is_whole_film & run.all(axis=1))
     is_current = (cadences == (current or -1)).all(axis=1)
     is_proven = is_enough & (explained >= needed) & (sure >= LEAST_REPEATS)
@@ -113,11 +131,11 @@ class _Fit:
         self.conflicts: Bool[np.ndarray, "count frames"] = is_unsteady | np.where(
             repeats, is_new, self.changes == Change.REPEAT
         )
-        is_same = np.isin(self.changes, (Change.REPEAT, Change.FREEZE, Change.DIP))
+        is_same = np.isin(self.changes, (*SURE, Change.DIP))
         self.explained: Bool[np.ndarray, "count frames"] = np.where(repeats, is_same, is_new)
 
 
-@functools.cache
+@functools.lru_cache(64)
 def _candidates(rate: int) -> tuple[Int[np.ndarray, "count 3"], Int[np.ndarray, " count"]]:
     """The cadences at a frame rate, and how many frames each must explain."""
     common = {Fraction(own, rate) for own in COMMON_RATES if own < rate}
@@ -147,4 +165,4 @@ def _hides_dropped(cadence: Cadence, run: Sequence[Evidence]) -> bool:
         if first.size and second.size
     ]
     shorter = cadence.frames // cadence.pictures
-    return bool(ratios) and statistics.median(ratios) > 1 + 0.5 / shorter
+    return bool(ratios) and bool(np.quantile(ratios, 0.25) > 1 + CAUGHT_UP / shorter)

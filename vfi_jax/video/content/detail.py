@@ -1,4 +1,8 @@
-"""Finds a small new thing, such as a digit or a pointer, in a frame that looks like a repeat."""
+"""Finds a small new thing, such as a digit or a pointer, in a frame that looks like a repeat.
+
+Differences are means over a block, in 8-bit codes. The limits lie at the 99th percentile of what
+x264 leaves in true repeats at CRF 23 to 29, and fall to `FLOOR` where a repeat is otherwise exact.
+"""
 
 from collections.abc import Sequence
 
@@ -7,15 +11,14 @@ from jaxtyping import Float
 
 from vfi_jax.video.content.steps import Blocks, Step
 
-# A block's mean difference, in 8-bit codes, that is never taken for a new detail.
-FLOOR = 3.0
-# Coding noise reaches its peaks all over a picture, and a detail in one place.
-REGIONS = 6
-NOISY_SHARE = 0.25
+FLOOR, LOSSY_MARGIN = 3.0, 4.0
+# Coding noise reaches its peaks in many of REGIONS x REGIONS parts of a picture, a detail in few.
+REGIONS, NOISY_REGIONS = 6, 10
 ABOVE_NOISE = 3.0
-# Where things move, an encoder also mends its last picture, by a share of that motion.
-MENDED_SHARE = 0.4
-ABOVE_MENDING = 12.0
+# An encoder also mends its last picture, by a share of the motion within a few blocks.
+MENDED_SHARE, MENDED_REACH = 0.3, 2
+# No allowance exceeds this many times the mean difference where things move.
+ABOVE_MEAN = 100.0
 
 
 def has_new_detail(step: Step, motion: Sequence[Step]) -> bool:
@@ -23,16 +26,17 @@ def has_new_detail(step: Step, motion: Sequence[Step]) -> bool:
     for plane, blocks in enumerate(step.blocks):
         if blocks.max() <= FLOOR:
             continue
-        allowed = FLOOR + ABOVE_NOISE * np.quantile(_regional_peaks(blocks), 1 - NOISY_SHARE)
-        if blocks.max() <= allowed:
+        noise = ABOVE_NOISE * np.sort(_regional_peaks(blocks), axis=None)[-NOISY_REGIONS]
+        if blocks.max() <= FLOOR + noise:
             continue
         if not motion:
             return True
         around = np.max([other.blocks[plane] for other in motion], axis=0)
-        mending = blocks[around >= 0.2 * around.max()].mean()
-        for row, column in np.argwhere(blocks > allowed):
-            nearby = around[max(row - 2, 0) : row + 3, max(column - 2, 0) : column + 3].max()
-            if blocks[row, column] > allowed + min(MENDED_SHARE * nearby, ABOVE_MENDING * mending):
+        most = ABOVE_MEAN * blocks[around >= 0.2 * around.max()].mean()
+        floor = FLOOR + min(LOSSY_MARGIN, most)
+        for place in np.argwhere(blocks > floor + noise):
+            nearby = tuple(slice(max(i - MENDED_REACH, 0), i + MENDED_REACH + 1) for i in place)
+            if blocks[tuple(place)] > floor + min(MENDED_SHARE * around[nearby].max(), most):
                 return True
     return False
 

@@ -2,9 +2,11 @@
 
 import collections
 import itertools
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from fractions import Fraction
 from typing import NamedTuple
+
+import numpy as np
 
 from vfi_jax.methods.interface import Frame
 from vfi_jax.methods.planes import Layout
@@ -12,16 +14,17 @@ from vfi_jax.video.content import repeats
 from vfi_jax.video.content.cadence import (
     MOST_SHOWINGS,
     MOST_SHOWINGS_IN_CADENCE,
+    SURE,
     Cadence,
-    Change,
     Evidence,
-    find_cadence,
-    holds,
+    follow,
+    may_drop,
 )
 from vfi_jax.video.content.cuts import is_blanking, is_cut
+from vfi_jax.video.content.repeats import Change
 from vfi_jax.video.content.steps import Step
-from vfi_jax.video.content.stream import Cursor
 from vfi_jax.video.content.thumbnails import thumbnail
+from vfi_jax.video.cursor import Cursor
 
 # All in frames.
 CUT_CONTEXT = 3
@@ -122,13 +125,13 @@ def _judge(stepped: Iterable[_Stepped], longest_pause: int) -> Iterator[_Judged]
             change = paused.pop()
         elif step is None:
             change = Change.CUT
-        elif repeats.is_still(step):
-            change = Change.STILL
         else:
-            is_dip = repeats.is_dip(earlier, step, _steps(cursor.later(MOST_SHOWINGS - 1)))
-            change = Change.DIP if is_dip else Change.NEW
+            later = _steps(cursor.later(MOST_SHOWINGS - 1))
+            change = repeats.change_outside_pause(earlier, step, later)
         gap = item.frame.time - cursor.earlier[0].frame.time if number else Fraction(0)
         evidence = Evidence(number, change, step.size if step else 0.0, gap)
+        if step and change in (Change.REPEAT, Change.DETAIL):
+            evidence = evidence._replace(peak=float(max(map(np.max, step.blocks))))
         yield _Judged(item.frame, item.cut, item.fade, evidence)
 
 
@@ -150,35 +153,23 @@ def _follow_cadence(judged: Iterable[_Judged], repair: bool) -> Iterator[Marked]
     history: collections.deque[Evidence] = collections.deque(maxlen=CADENCE_HISTORY)
     cadence: Cadence | None = None
     anchor = Fraction(0)  # The lag of the frames that keep their times.
-    for frame, cut, fade, evidence in cursor:
-        number, change = evidence.number, evidence.change
-        history.append(evidence)
-        earlier, cadence = cadence, _cadence_at(frame, history, cursor, cadence)
-        repeat = change == Change.REPEAT or (repair and change == Change.FREEZE)
+    for frame, cut, fade, here in cursor:
+        history.append(here)
+        repeat = here.change == Change.REPEAT or (repair and here.change == Change.FREEZE)
+        near = itertools.chain(history, (item.evidence for item in cursor.later(NEAR)))
+        if not (cadence or any(other.change in SURE for other in near)):
+            yield _marked(frame, cut, repeat, fade)
+            continue
+
+        far = min(max(FAR_BYTES // sum(plane.nbytes for plane in frame.planes), LEAST_FAR), FAR)
+        future = [item.evidence for item in cursor.later(far)]
+        earlier, cadence = cadence, follow(cadence, history, future, len(future) < far)
         if cadence:
-            if change == Change.CUT or earlier is None or earlier[:2] != cadence[:2]:
-                anchor = min(cadence.lag(number), 1 - Fraction(1, cadence.pictures))
-            if cadence.repeats(number):
-                # On twos or threes, a hold is the animator's and stays as it is.
-                is_hold = change == Change.STILL and cadence.pictures == 1
-                is_hold |= change == Change.FREEZE and cadence.frames <= MOST_SHOWINGS
-                repeat |= not (is_hold or fade or change == Change.CUT)
+            if here.change == Change.CUT or not (earlier and earlier.ratio == cadence.ratio):
+                anchor = min(cadence.lag(here.number), 1 - Fraction(1, cadence.pictures))
+            if cadence.repeats(here.number):
+                repeat |= not fade and may_drop(cadence, here, [*history, *future])
             elif not repeat:
-                gaps = [evidence.gap, *(item.evidence.gap for item in cursor.later(1))]
-                frame = frame._replace(time=frame.time + (anchor - cadence.lag(number)) * min(gaps))
+                gap = min(other.gap for other in [here, *future[:1]])
+                frame = frame._replace(time=frame.time + (anchor - cadence.lag(here.number)) * gap)
         yield _marked(frame, cut, repeat, fade)
-
-
-def _cadence_at(
-    frame: Frame, history: Sequence[Evidence], cursor: Cursor[_Judged], current: Cadence | None
-) -> Cadence | None:
-    here = history[-1]
-    near = [*history, *(item.evidence for item in cursor.later(NEAR))]
-    if not current and not any(e.change in (Change.REPEAT, Change.FREEZE) for e in near):
-        return None
-    far = min(max(FAR_BYTES // sum(plane.nbytes for plane in frame.planes), LEAST_FAR), FAR)
-    future = [item.evidence for item in cursor.later(far)]
-    if current and holds(current, [here, *future], history[-2].gap or here.gap):
-        return current
-    is_whole_film = history[0].number == 0 and len(future) < far
-    return find_cadence([*history, *future], len(history) - 1, is_whole_film, current)

@@ -1,5 +1,6 @@
 """Decides which steps between frames show the same picture again within motion."""
 
+import enum
 from collections.abc import Sequence
 
 import numpy as np
@@ -18,11 +19,28 @@ DRIFTING_SHARE = 0.003
 # A change in fewer tiles may be a typed letter or a blinking light.
 MANY_TILES = 10
 # A change of this many codes, of which a shift explains this share, is slow motion and not noise.
-LEAST_SHIFT, SHIFTED_SHARE = 2.0, 0.6
+LEAST_SHIFT, SHIFTED_SHARE = 2.0, 0.87
 # A step below this share of the steps on both sides may be a repeat that coding has disturbed.
 DIP_RATIO = 0.7
 # Below this peak nothing changes.
 STILL = 0.5
+
+
+class Change(enum.IntEnum):
+    """What a frame shows, compared with the one before it."""
+
+    NEW = 0
+    REPEAT = 1
+    """The same picture, which is shown two or three times within motion."""
+    FREEZE = 2
+    """The same picture, which is shown more often within motion."""
+    DIP = 3
+    """Perhaps the same picture."""
+    STILL = 4
+    """The same picture, with no motion around."""
+    DETAIL = 5
+    """Nearly the same picture, but with something new in it."""
+    CUT = 6
 
 
 def may_pause(before: Step | None, step: Step) -> bool:
@@ -46,18 +64,18 @@ def is_pause(before: Step | None, pause: Sequence[Step], after: Step | None) -> 
     )
 
 
-def is_dip(earlier: Sequence[Step], step: Step, later: Sequence[Step]) -> bool:
-    """Whether the step could be a repeat, if a cadence expects one there."""
-    bounds = [max(side, key=lambda other: other.peak) for side in (earlier, later) if side]
-    return (
-        bool(bounds)
-        and all(step.peak < DIP_RATIO * bound.peak for bound in bounds)
-        and not _shows_news(step, bounds)
-    )
-
-
-def is_still(step: Step) -> bool:
-    return step.peak < STILL and not has_new_detail(step, [])
+def change_outside_pause(earlier: Sequence[Step], step: Step, later: Sequence[Step]) -> Change:
+    """Whether the step could yet be a repeat, if a cadence expects one there."""
+    if step.peak < STILL:
+        return Change.DETAIL if has_new_detail(step, []) else Change.STILL
+    # At the end of a shot, a shorter side may hold nothing but another repeat.
+    sides = [
+        side for side in (earlier, later) if side and len(side) >= max(len(earlier), len(later))
+    ]
+    bounds = [max(side, key=lambda other: other.peak) for side in sides]
+    if not bounds or any(step.peak > DIP_RATIO * bound.peak for bound in bounds):
+        return Change.NEW
+    return Change.DETAIL if _shows_news(step, bounds) else Change.DIP
 
 
 def _shows_news(step: Step, bounds: list[Step]) -> bool:
