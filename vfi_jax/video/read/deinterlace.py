@@ -1,20 +1,22 @@
-"""Makes each field of an interlaced frame a frame of its own."""
+"""Makes frames progressive: film gets its pictures back, and each field of video becomes one."""
 
 import collections
 from collections.abc import Iterable, Iterator
+from fractions import Fraction
 
 import av
 
 from vfi_jax.video.clock import Timed
 from vfi_jax.video.ffmpeg.filters import drain, filter_graph
-from vfi_jax.video.timeline import Span
-
-TimedFrame = Timed[av.VideoFrame]
+from vfi_jax.video.read.telecine import TimedFrame, even_soft_pulldown, match_fields
 
 
-def progressive(frames: Iterable[TimedFrame]) -> Iterator[tuple[TimedFrame, Span]]:
+def progressive(
+    frames: Iterable[TimedFrame],
+) -> Iterator[tuple[TimedFrame, tuple[Fraction, Fraction]]]:
     """Yields progressive frames, each with the span of the frame that it came from."""
-    fields = _filtered(_unflagged_if_whole(frames), "bwdif", "mode=send_field:deint=interlaced")
+    matched = match_fields(even_soft_pulldown(frames))
+    fields = _filtered(_unflagged_if_whole(matched), "bwdif", "mode=send_field:deint=interlaced")
     for (frame, time, end), field, is_second in fields:
         middle = (time + end) / 2 if frame.interlaced_frame else end
         yield (Timed(field, middle, end) if is_second else Timed(field, time, middle)), (time, end)
