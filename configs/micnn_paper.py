@@ -12,4 +12,6 @@ from vfi_jax.training.defaults import micnn_config
 
 
 def get_config() -> ConfigDict:
-    return micnn_config()
+    config = micnn_config()
+    config.data_workers = 4
+    return config

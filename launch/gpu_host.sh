@@ -2,8 +2,6 @@
 # Runs a vfi command on all GPUs of this host, in one process. Needs `pip install '.[train,cuda]'`.
 #
 #   launch/gpu_host.sh train --config=configs/micnn_paper.py --data_dir=data --workdir=runs/paper
-#
-# Never run on real hardware.
 set -euo pipefail
 
 # Naming the platform makes a broken CUDA install an error, not a slow run on the CPU.

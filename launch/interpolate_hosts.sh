@@ -4,7 +4,7 @@
 #
 #   launch/interpolate_hosts.sh node1,node2,node3 film.mkv film60.mkv --fps=60
 #
-# PORT sets the coordinator's port on the first host. Never run on more than one real machine.
+# PORT sets the coordinator's port on the first host.
 set -euo pipefail
 
 IFS=, read -ra hosts <<<"${1:?usage: interpolate_hosts.sh HOST,HOST,... IN OUT [flags]}"

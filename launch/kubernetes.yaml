@@ -3,7 +3,6 @@
 #
 # The Service gives pod 0 a name, so the job needs no access to the Kubernetes API. A pod that is
 # evicted gets SIGTERM, and its replacement goes on from the checkpoint.
-# Never run on a real cluster.
 apiVersion: v1
 kind: Service
 metadata:

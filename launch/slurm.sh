@@ -4,7 +4,6 @@
 #   sbatch launch/slurm.sh train --config=configs/micnn_paper.py --data_dir=data --workdir=runs/paper
 #
 # Tasks get SIGTERM two minutes before the time limit. Submit the same line again to go on.
-# Never run on a real cluster.
 #SBATCH --job-name=vfi
 #SBATCH --nodes=2
 #SBATCH --ntasks-per-node=8
@@ -15,4 +14,6 @@
 #SBATCH --requeue
 set -euo pipefail
 
+# From Slurm 22.05 to 23.11, srun does not inherit --cpus-per-task.
+export SRUN_CPUS_PER_TASK=${SLURM_CPUS_PER_TASK:-1}
 exec srun vfi "$@" --distributed

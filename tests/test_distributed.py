@@ -2,7 +2,9 @@ from unittest import mock
 
 import jax
 import pytest
+from absl import flags as absl_flags
 
+from vfi_jax.cli import process_flags
 from vfi_jax.distributed import Processes, join
 from vfi_jax.errors import VfiError
 
@@ -47,3 +49,13 @@ def test_no_cluster_is_one_line(initialize):
     initialize.side_effect = ValueError("coordinator_address should be defined.")
     with pytest.raises(VfiError, match="found no Slurm"):
         join(Processes(detect=True))
+
+
+def test_under_mpirun_the_coordinator_is_enough(initialize, monkeypatch):
+    for name, value in {"SIZE": "16", "RANK": "9", "LOCAL_RANK": "1"}.items():
+        monkeypatch.setenv(f"OMPI_COMM_WORLD_{name}", value)
+    flags = absl_flags.FlagValues()
+    process_flags.define_flags(flags)
+    flags(["vfi", "--coordinator=127.0.0.1:1234"])
+    join(process_flags.processes(flags))
+    assert initialize.call_args.args == ("127.0.0.1:1234", 16, 9, 1)

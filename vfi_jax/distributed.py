@@ -15,6 +15,8 @@ class Processes:
     count: int | None = None
     index: int | None = None
     detect: bool = False
+    gpu: int | None = None
+    """The one GPU of its host that this process takes. With None, it takes them all."""
 
     def __post_init__(self) -> None:
         if (self.coordinator, self.count, self.index) == (None, None, None):
@@ -45,13 +47,14 @@ def join(processes: Processes) -> None:
             processes.coordinator,
             processes.count,
             processes.index,
+            processes.gpu,
             coordinator_bind_address=processes.coordinator if local else None,
             cluster_detection_method="deactivate",
         )
         return
     try:
         jax.distributed.initialize()
-    except ValueError as error:
+    except (ValueError, ImportError) as error:
         raise VfiError(
             "--distributed found no Slurm, Open MPI, Kubernetes or TPU cluster; "
             "give --coordinator, --process_count and --process_index instead"

@@ -17,7 +17,7 @@ LAUNCH = Path(__file__).parents[2] / "launch"
 WORDS = ["train", "--workdir=it's a $name; with *"]
 STUBS = {
     "vfi": f"#!{sys.executable}\nimport json, sys\nprint(json.dumps(sys.argv[1:]))\n",
-    "srun": '#!/bin/sh\nexec "$@"\n',
+    "srun": '#!/bin/sh\n[ "$SRUN_CPUS_PER_TASK" = 8 ] && exec "$@"\n',
     "gcloud": '#!/usr/bin/env bash\nlast=${!#}\nexec bash -c "${last#--command=}"\n',
 }
 
@@ -35,6 +35,7 @@ def test_the_words_reach_vfi_unchanged(script, added, tmp_path):
         (tmp_path / name).write_text(text)
         (tmp_path / name).chmod(0o755)
     env = {"PATH": f"{tmp_path}{os.pathsep}{os.defpath}", "TPU_NAME": "pod", "ZONE": "zone"}
+    env["SLURM_CPUS_PER_TASK"] = "8"
     assert json.loads(subprocess.check_output([LAUNCH / script, *WORDS], env=env)) == WORDS + added
 
 

@@ -6,6 +6,7 @@ import jax
 import numpy as np
 import pytest
 
+from vfi_jax.errors import VfiError
 from vfi_jax.methods.interface import Frame
 from vfi_jax.methods.planes import Layout
 from vfi_jax.methods.registry import load_method
@@ -97,3 +98,8 @@ def test_the_gradient_matches_finite_differences():
 
     slope = (response(2e-3)[0] - response(-2e-3)[0]) / 4e-3
     assert float(response(0.0)[1]) == pytest.approx(float(slope), rel=0.01)
+
+
+def test_the_paper_preset_refuses_a_network_that_is_not_the_papers():
+    with pytest.raises(VfiError, match="not of the published network"):
+        load_method("micnn", "paper")

@@ -10,7 +10,8 @@ import pytest
 from vfi_jax.networks import matching
 from vfi_jax.networks.core import double
 from vfi_jax.networks.initialisers import convolution_aware
-from vfi_jax.networks.micnn import Micnn, MicnnConfig, _levels_used
+from vfi_jax.networks.micnn import Micnn, MicnnConfig
+from vfi_jax.networks.micnn.shipped import levels_used
 from vfi_jax.networks.tiles import in_tiles
 
 NARROW = MicnnConfig(stem=4, widths=(4,), depth=1, taps=3)
@@ -112,7 +113,7 @@ def test_tiles_leave_no_seams(size):
 )
 def test_the_pyramid_suits_the_frame(size, levels):
     sizes = [tuple(-(-side // 2**level) for side in size) for level in range(9)]
-    assert list(_levels_used(sizes, most_pixels=2**20)) == levels
+    assert list(levels_used(sizes, most_pixels=2**20)) == levels
 
 
 def waves(shift_x, shift_y):

@@ -14,6 +14,7 @@ from pathlib import Path
 
 import jax
 import numpy as np
+import psutil
 import pytest
 
 import vfi_jax
@@ -21,6 +22,8 @@ from vfi_jax.cli.main import main
 from vfi_jax.errors import VfiError
 from vfi_jax.methods.weights import checkpoints_in, load_weights
 from vfi_jax.training import loop
+from vfi_jax.training.settings import Settings
+from vfi_jax.training.step import Stepper
 
 ROOT = Path(__file__).parents[2]
 SMOKE = ROOT / "configs/micnn_smoke.py"
@@ -58,13 +61,23 @@ def config():
     return config.to_dict()
 
 
+def log_lines(workdir):
+    return list(map(json.loads, (workdir / "metrics.jsonl").read_text().splitlines()))
+
+
 def logged(workdir):
-    lines = map(json.loads, (workdir / "metrics.jsonl").read_text().splitlines())
-    return [(line["step"], line["loss"]) for line in lines]
+    return [(line["step"], line["loss"]) for line in log_lines(workdir) if line["step"]]
 
 
 def steps_saved(workdir):
     return [int(path.name) for path in checkpoints_in(workdir)]
+
+
+def is_alive(process):
+    try:
+        return process.status() != psutil.STATUS_ZOMBIE
+    except psutil.NoSuchProcess:
+        return False
 
 
 def wait_for_step(process, workdir, step):
@@ -78,18 +91,30 @@ def test_the_loss_falls_and_the_run_leaves_its_records(finished):
     steps, losses = zip(*logged(finished), strict=True)
     assert steps == tuple(range(10, 121, 10)) and losses[-1] < losses[0] / 3
     assert steps_saved(finished) == [50, 100, 120]
-    assert "validation_psnr" in (finished / "metrics.jsonl").read_text()
+    before, *lines = log_lines(finished)
+    assert before.keys() == {"step", "validation_psnr"} and before["step"] == 0
+    assert before["validation_psnr"] < lines[-1]["validation_psnr"]
+    for line in lines:
+        assert line["learning_rate"] == pytest.approx(4e-3) and line["gradient_norm"] > 0
+        assert 0 < line["data_wait_seconds"] < TINY["batch_size"] / line["examples_per_second"]
     (events,) = (finished / "tensorboard").iterdir()
     assert b"validation_psnr" in events.read_bytes() and b"\x89PNG" in events.read_bytes()
 
 
+@pytest.mark.slow
 def test_a_killed_run_goes_on_to_the_same_end(command, finished, tmp_path):
-    endless = command(tmp_path, "--config.num_steps=100000")
+    endless = command(tmp_path, "--config.num_steps=100000", "--config.data_workers=2")
     with subprocess.Popen([sys.executable, "-m", "vfi_jax.cli", *endless]) as process:
         try:
             wait_for_step(process, tmp_path, 60)
+            workers = psutil.Process(process.pid).children()
         finally:
             process.kill()
+    deadline = time.monotonic() + 60
+    while any(map(is_alive, workers)):
+        assert time.monotonic() < deadline
+        time.sleep(0.1)
+    assert len(workers) >= 2
     (tmp_path / "checkpoints/100.orbax-checkpoint-tmp").mkdir(exist_ok=True)
     with (tmp_path / "metrics.jsonl").open("a") as file:
         file.write('{"step": 7')
@@ -98,6 +123,21 @@ def test_a_killed_run_goes_on_to_the_same_end(command, finished, tmp_path):
     assert load_weights(tmp_path).checksum() == load_weights(finished).checksum()
 
 
+@pytest.mark.slow
+def test_ctrl_c_reaches_the_workers_too_and_the_step_is_saved(command, tmp_path):
+    endless = command(tmp_path, "--config.num_steps=100000", "--config.data_workers=1")
+    words, options = [sys.executable, "-m", "vfi_jax.cli", *endless], {"start_new_session": True}
+    with subprocess.Popen(words, stderr=subprocess.PIPE, text=True, **options) as process:
+        try:
+            wait_for_step(process, tmp_path, 10)
+        finally:
+            os.killpg(process.pid, signal.SIGINT)
+        said = process.stderr.read()
+    assert process.returncode == 128 + signal.SIGINT and "Traceback" not in said
+    assert f"step {steps_saved(tmp_path)[-1]} of 100000 is saved" in said
+
+
+@pytest.mark.slow
 def test_two_processes_match_one_and_save_on_sigterm_for_one_to_go_on(command, finished, tmp_path):
     with socket.create_server(("127.0.0.1", 0)) as free:
         port = free.getsockname()[1]
@@ -135,10 +175,63 @@ def test_it_overfits_one_batch_and_a_nan_spares_the_last_checkpoint(config, tmp_
 
 
 def test_fine_tuning_starts_from_the_weights_and_their_network(command, finished, tmp_path):
-    flags = f"--weights={finished}", "--config.model.taps=9", "--config.num_steps=10"
+    flags = f"--weights={finished}", "--config.model.taps=9", "--config.num_steps=10", "--profile"
     assert main(command(tmp_path, *flags)) == 0
     assert logged(tmp_path)[0][1] < logged(finished)[0][1] / 3
     assert load_weights(tmp_path).model["taps"] == 3
+    assert log_lines(tmp_path)[0]["validation_psnr"] == log_lines(finished)[-1]["validation_psnr"]
+    assert list(tmp_path.glob("tensorboard/plugins/profile/*/*.xplane.pb"))
+
+
+@pytest.mark.parametrize(
+    ("name", "is_input", "message"),
+    [
+        (loop.BEST, True, "is the input"),
+        (loop.BEST, False, "a new run would replace it"),
+        ("metrics.jsonl", False, "not a log of `vfi train`"),
+    ],
+)
+def test_a_new_run_replaces_no_file(command, finished, tmp_path, run_vfi, name, is_input, message):
+    kept = shutil.copy(finished / name, tmp_path / name)
+    done = run_vfi(*command(tmp_path, *[f"--weights={kept}"] * is_input), check=False)
+    assert done.returncode == 1 and message in done.stderr
+    assert (
+        list(tmp_path.iterdir()) == [kept] and kept.read_bytes() == (finished / name).read_bytes()
+    )
+
+
+def test_a_run_in_a_bucket_is_the_same_run(
+    command, finished, videos, bucket, tmp_path, monkeypatch
+):
+    monkeypatch.chdir(tmp_path)
+    data, workdir = f"--data_dir={bucket.url}/data", f"{bucket.url}/run"
+    assert main(["dataset", str(videos), data]) == 0
+    assert main(["dataset", str(videos), data]) == 1
+    assert main(["dataset", str(videos), data, "--overwrite"]) == 0
+    assert main(command(workdir, data, "--config.num_steps=20")) == 0
+    assert main(command(workdir, data)) == 0
+    assert logged(bucket.folder / "run") == logged(finished)
+    for weights in (workdir, f"{workdir}/{loop.BEST}"):
+        assert load_weights(weights).checksum() == load_weights(finished).checksum()
+    events = (bucket.folder / "run/tensorboard").iterdir()
+    assert sum(b"\x89PNG" in file.read_bytes() for file in events) == 3
+    assert not list(tmp_path.iterdir())
+
+
+def test_frozen_parameters_stay_and_the_rest_learn():
+    class Task:
+        def init(self, key):
+            return {"kept": np.float32(1), "learned": np.float32(1)}
+
+        def loss(self, params, batch):
+            return params["kept"] + 2 * params["learned"], {}
+
+    stepper = Stepper(Task(), Settings(frozen=("kept",)))
+    state, outcome = stepper.train(stepper.initial_state(), {}, stop=False)
+    assert state.params == {"kept": 1, "learned": pytest.approx(1 - 1e-3)}
+    assert outcome.metrics["gradient_norm"] == 2
+    with pytest.raises(VfiError, match="'nope' is not one of kept, learned"):
+        Stepper(Task(), Settings(frozen=("nope",))).initial_state()
 
 
 def test_a_workdir_its_checkpoint_and_its_files_are_the_same_weights(finished, tmp_path):
@@ -159,6 +252,7 @@ def test_a_workdir_its_checkpoint_and_its_files_are_the_same_weights(finished, t
         ("--config.model.taps=4", "taps must be odd"),
         ("--config.method=blend", "config.method must be"),
         ("--config=absent.py", "no such config file"),
+        ("--workdir=ftp://nowhere.invalid/run", "only gs:// buckets"),
         ("--nope", "nope"),
         ("stray", "unexpected argument"),
     ],

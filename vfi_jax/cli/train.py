@@ -3,13 +3,14 @@
 Usage: vfi train --config=FILE --data_dir=DIR --workdir=DIR [--config.FIELD=VALUE ...]
 
 The workdir gets checkpoints/, best.safetensors, metrics.jsonl and tensorboard/. SIGTERM and
-Ctrl-C save a checkpoint first.
+Ctrl-C save a checkpoint first. A DIR may be a gs:// URL.
 
 Example:
   vfi train --config=configs/micnn.py --data_dir=data --workdir=runs/a --config.num_steps=2000
 """
 
 import contextlib
+import os
 import signal
 import sys
 from collections.abc import Iterator
@@ -21,9 +22,10 @@ from absl import flags as absl_flags
 from vfi_jax import distributed
 from vfi_jax.cli import process_flags
 from vfi_jax.cli.compiling import use_compile_cache
-from vfi_jax.cli.train_extra import train_extra
+from vfi_jax.cli.extras import needs_extra
 from vfi_jax.errors import VfiError, printable
-from vfi_jax.methods.registry import LEARNED_METHODS
+from vfi_jax.outputs import OutputFile
+from vfi_jax.storage import as_path, is_remote
 
 OPEN_FLAGS = True  # --config.FIELD
 
@@ -41,6 +43,9 @@ def define_flags(flags: absl_flags.FlagValues) -> None:
         "weights. Their network replaces the config's.",
         flags,
     )
+    absl_flags.DEFINE_bool(
+        "profile", False, "Traces the third to the seventh step into tensorboard/.", flags
+    )
     process_flags.define_flags(flags)
 
 
@@ -48,20 +53,21 @@ def run(flags: absl_flags.FlagValues, arguments: list[str]) -> None:
     if not (flags.config and flags.data_dir and flags.workdir):
         raise VfiError("usage: vfi train --config=FILE --data_dir=DIR --workdir=DIR")
     processes = process_flags.processes(flags)
-    with train_extra():
+    data_dir, workdir = as_path(flags.data_dir), as_path(flags.workdir)
+    with needs_extra("train"):
         from vfi_jax.training.job import run_job
 
         config = _read_config(flags.config, arguments)
-    from vfi_jax.methods.weights import load_weights, shipped_path
+    from vfi_jax.methods.weights import load_weights, named_weights
 
     distributed.join(processes)
-    use_compile_cache()
-    shipped = flags.weights in LEARNED_METHODS and not Path(flags.weights).exists()
-    source = shipped_path(flags.weights) if shipped else flags.weights
+    _use_cache_if_safe()
+    source = named_weights(flags.weights) if flags.weights else None
+    _check_workdir(workdir, [Path(flags.config), *filter(None, [source])])
     weights = load_weights(source) if source else None
     with _caught_signals() as caught:
         progress = run_job(
-            config, Path(flags.data_dir), Path(flags.workdir), weights, lambda: bool(caught)
+            config, data_dir, workdir, weights, lambda: bool(caught), profile=flags.profile
         )
     reached = printable(f"{flags.workdir}: step {progress.step} of {config['num_steps']}")
     if progress.step < config["num_steps"]:
@@ -69,6 +75,26 @@ def run(flags: absl_flags.FlagValues, arguments: list[str]) -> None:
         sys.exit(128 + (caught[0] if caught else signal.SIGTERM))
     best = f"; best validation PSNR {progress.best_psnr:.2f} dB" if progress.best_psnr else ""
     print(reached + best, file=sys.stderr)
+
+
+def _use_cache_if_safe() -> None:
+    """Several processes use only a cache that was named for them, which must be shared.
+
+    JAX lets process 0 alone write it. If only that one finds a program, the others wait for its
+    share of the autotuning, for up to a day.
+    """
+    import jax
+
+    if jax.process_count() == 1 or "JAX_COMPILATION_CACHE_DIR" in os.environ:
+        use_compile_cache()
+
+
+def _check_workdir(workdir: Path, reads: list[Path]) -> None:
+    from vfi_jax.training.logbook import METRICS
+    from vfi_jax.training.loop import BEST
+
+    for name in () if is_remote(workdir) else (BEST, METRICS):
+        OutputFile(workdir / name, reads=reads, overwrite=True, parents=True)
 
 
 def _read_config(path: str, overrides: list[str]) -> dict[str, Any]:

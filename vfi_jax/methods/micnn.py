@@ -13,7 +13,7 @@ from jaxtyping import Array, Float
 from vfi_jax.errors import VfiError
 from vfi_jax.methods.interface import Frame, Interval
 from vfi_jax.methods.planes import Layout, Planes, from_unit, luma, to_unit
-from vfi_jax.methods.weights import Params, Weights
+from vfi_jax.methods.weights import Params, Weights, check_params
 from vfi_jax.networks.flow import warp_planes
 from vfi_jax.networks.matching import Fields, Pair, inside
 from vfi_jax.networks.micnn import Micnn, MicnnConfig
@@ -24,7 +24,7 @@ Channels = Float[Array, "channels height width"]
 """All planes of a frame, at the size of the first."""
 
 
-class Midpoint(NamedTuple):
+class _Middle(NamedTuple):
     frame: Channels
     flows: Fields
     """To the first frame and to the second."""
@@ -49,11 +49,16 @@ class MicnnMethod:
 
 
 def build(preset: str, weights: Weights) -> MicnnMethod:
-    """The weights fix the network, so `paper` is the same as `quality`."""
     try:
         network = Micnn(MicnnConfig.of(weights.model))
     except (TypeError, ValueError) as error:
         raise VfiError(f"the weights are for a micnn that this version lacks: {error}") from error
+    if preset == "paper" and network.config.normalised:
+        raise VfiError(
+            "these micnn weights are not of the published network, so they have no `paper` preset; "
+            "use `quality`, or weights trained with configs/micnn_paper.py"
+        )
+    check_params(weights, network.initial_params)
     with jax.ensure_compile_time_eval():  # The method may be built under a trace, and outlive it.
         return MicnnMethod(network, jax.device_put(weights.params), preset == "fast")
 
@@ -61,24 +66,26 @@ def build(preset: str, weights: Weights) -> MicnnMethod:
 @functools.partial(jax.jit, static_argnums=(0, 1, 2))
 def _midpoint(
     network: Micnn, fast: bool, layout: Layout, params: Params, frames: tuple[Planes, Planes]
-) -> Midpoint:
+) -> _Middle:
     pair = jnp.stack([_as_channels(planes, layout) for planes in frames])
     view = functools.partial(_view, layout, network.config.channels)
-    frame, _, flows = network.bind({"params": params}).midpoint(pair[:, None], view, fast=fast)
+    frame, _, flows = network.apply(
+        {"params": params}, pair[:, None], view, fast=fast, method=Micnn.midpoint
+    )
     still = jnp.all(pair[0] == pair[1])
-    return Midpoint(
+    return _Middle(
         jnp.where(still, (pair[0] + pair[1]) / 2, frame[0]), jnp.where(still, 0, flows[:, 0])
     )
 
 
-def _render(layout: Layout, pair: tuple[Planes, Planes], middle: Midpoint, t: Scalar) -> Planes:
+def _render(layout: Layout, pair: tuple[Planes, Planes], middle: _Middle, t: Scalar) -> Planes:
     if not isinstance(t, jax.Array) and t == 0.5:
         return _as_planes(layout, middle.frame, pair[0])
     return _at_time(layout, pair, middle, t)
 
 
 @functools.partial(jax.jit, static_argnums=0)
-def _at_time(layout: Layout, pair: tuple[Planes, Planes], middle: Midpoint, t: Scalar) -> Planes:
+def _at_time(layout: Layout, pair: tuple[Planes, Planes], middle: _Middle, t: Scalar) -> Planes:
     """Moves the midpoint and the nearer source to t, and fades from one to the other."""
     early, nearness = t < 0.5, jnp.abs(1 - 2 * t)
     source = _as_channels(jax.tree.map(functools.partial(jnp.where, early), *pair), layout)

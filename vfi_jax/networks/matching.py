@@ -26,7 +26,7 @@ NOISE = 1 / 255
 # Taking most of the local mean away lets a match survive a change of light.
 MEAN_REMOVED = 0.7
 # The cost of a match that cannot be checked, because it lies outside a frame.
-UNSEEN_COST = 2 / 255
+OUTSIDE_COST = 2 / 255
 
 
 def texture(pair: Pair) -> Float[Array, "2 batch height width"]:
@@ -45,13 +45,13 @@ def inside(flows: Fields) -> Stack:
     return bounds.inside(flows, bounds.whole(flows.shape))
 
 
-def window(planes: Stack) -> Stack:
+def local_mean(planes: Stack) -> Stack:
     """The mean over about 8×8 pixels, on the grid."""
     return box_mean(halve(planes), 1)
 
 
 def cost_volume(
-    textures: Masks, seen: Masks, taps: int
+    textures: Masks, visible: Masks, taps: int
 ) -> Float[Array, "batch down across grid_height grid_width"]:
     """The log of the mismatch for each further half flow that a kernel's taps reach."""
     height, width = textures.shape[-2:]
@@ -62,21 +62,21 @@ def cost_volume(
         return jnp.stack([columns[..., j : j + height, :] for j in order], 1)
 
     mismatch = jnp.abs(shifts(first, range(taps)[::-1]) - shifts(second, range(taps)))
-    return jnp.log(window(mismatch * (seen[0] * seen[1])[:, None, None]) + NOISE)
+    return jnp.log(local_mean(mismatch * (visible[0] * visible[1])[:, None, None]) + NOISE)
 
 
-def mismatch(textures: Masks, seen: Masks) -> Stack:
+def mismatch(textures: Masks, visible: Masks) -> Stack:
     """The mean absolute difference over about 4×4 pixels, on the grid."""
-    weight = seen[0] * seen[1]
-    return halve(weight * jnp.abs(textures[0] - textures[1]) + (1 - weight) * UNSEEN_COST)
+    weight = visible[0] * visible[1]
+    return halve(weight * jnp.abs(textures[0] - textures[1]) + (1 - weight) * OUTSIDE_COST)
 
 
-def lucas_kanade(textures: Masks, seen: Masks) -> tuple[Fields, Maps]:
+def lucas_kanade(textures: Masks, visible: Masks) -> tuple[Fields, Maps]:
     """One least-squares step of the half flow, and the evidence for it along x and y."""
     dx, dy = gradient(textures[0] + textures[1])
     change = textures[0] - textures[1]
     products = jnp.stack([dx * dx, dx * dy, dy * dy, dx * change, dy * change, change**2])
-    xx, xy, yy, xt, yt, tt = window(products * seen[0] * seen[1])
+    xx, xy, yy, xt, yt, tt = local_mean(products * visible[0] * visible[1])
     # Damps the step in flat places, and where the pictures differ too much for a linear model.
     damping = NOISE**2 + 0.1 * tt
     xx, yy = xx + damping, yy + damping

@@ -12,17 +12,27 @@ from jaxtyping import Array, PyTree
 
 from vfi_jax.ops.types import Stack
 
-Stage = Callable[[Any, PyTree[Stack]], Stack]
+Stage = Callable[[Any, PyTree[Stack]], PyTree[Stack]]
+
+TILE_SIDE = 640
+HALO_STRIDES = 8
 
 
 def in_tiles(
-    stage: Stage, module: nn.Module, inputs: PyTree[Stack], *, largest: int, halo: int, stride: int
-) -> Stack:
+    stage: Stage,
+    module: nn.Module,
+    inputs: PyTree[Stack],
+    *,
+    stride: int,
+    largest: int = TILE_SIDE,
+    halo: int | None = None,
+) -> PyTree[Stack]:
     """Gives `stage(module, inputs)`, exactly if it sees no farther than `halo` pixels.
 
     All arrays share their last two axes. Tiles start at multiples of `stride`, as the stage's
     pooling needs, and give about `largest` pixels a side. Symbolic sizes are not tiled.
     """
+    halo = halo or HALO_STRIDES * stride
     size = jax.tree.leaves(inputs)[0].shape[-2:]
     if not all(isinstance(side, int) for side in size) or module.is_initializing():
         return stage(module, inputs)
@@ -34,7 +44,7 @@ def in_tiles(
         start = [0] * (whole.ndim - 2) + list(corner)
         return lax.dynamic_slice(whole, start, (*whole.shape[:-2], height, width))
 
-    def draw(module: nn.Module, corner: Array) -> Stack:
+    def draw(module: nn.Module, corner: Array) -> PyTree[Stack]:
         return stage(module, jax.tree.map(lambda whole: cut(whole, corner), inputs))
 
     corners = jnp.array(list(itertools.product(tops, lefts)))
@@ -44,10 +54,12 @@ def in_tiles(
         split_rngs={"params": False},
         check_constancy_invariants=False,
     )
-    tiles = each(module, None, corners)[1]
-    return _join(
-        [_join(row, lefts, halo, -1) for row in jnp.split(tiles, len(tops))], tops, halo, -2
-    )
+
+    def join(tiles: Stack) -> Stack:
+        rows = [_join(row, lefts, halo, -1) for row in jnp.split(tiles, len(tops))]
+        return _join(rows, tops, halo, -2)
+
+    return jax.tree.map(join, each(module, None, corners)[1])
 
 
 def _spans(size: int, largest: int, halo: int, stride: int) -> tuple[int, list[int]]:

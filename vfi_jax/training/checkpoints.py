@@ -1,8 +1,9 @@
 """Orbax checkpoints under `WORKDIR/checkpoints/STEP`, each with its config and format version."""
 
+import contextlib
 import dataclasses
 import json
-import shutil
+from collections.abc import Iterator
 from pathlib import Path
 
 import jax
@@ -13,13 +14,13 @@ from vfi_jax.errors import VfiError
 from vfi_jax.methods.weights import (
     CHECKPOINTS,
     Weights,
-    checkpoints_in,
     gist,
     load_weights,
     make_header,
     read_checkpoint_header,
 )
-from vfi_jax.training.settings import MAY_CHANGE
+from vfi_jax.storage import absolute
+from vfi_jax.training.settings import MAY_CHANGE, Settings
 from vfi_jax.training.step import State
 from vfi_jax.training.task import Config
 
@@ -40,24 +41,44 @@ def weights_of(state: State, config: Config) -> Weights:
     return Weights(config["method"], config["model"], jax.device_get(state.params))
 
 
-def save(workdir: Path, config: Config, state: State, progress: Progress) -> None:
-    """Every process calls it. The newest few checkpoints stay."""
-    header = make_header(weights_of(state, config), config)
-    items = ocp.args.Composite(
-        params=ocp.args.StandardSave(state.params),
-        optimiser=ocp.args.StandardSave({"state": state.optimiser}),
-        header=ocp.args.JsonSave({**header, "progress": dataclasses.asdict(progress)}),
-    )
-    folder = workdir.resolve() / CHECKPOINTS
-    try:
-        _checkpointer().save(folder / str(progress.step), args=items)
-    except (OSError, ValueError) as error:
-        raise VfiError(f"{folder}: cannot write a checkpoint ({gist(error)})") from error
-    if jax.process_index() == 0:
-        for old in checkpoints_in(workdir)[:-KEPT]:
-            old.rename(old.with_suffix(".old-tmp"))  # So that a half-deleted one has no number.
-        for leftover in folder.glob("*-tmp*"):
-            shutil.rmtree(leftover)
+class Saver(contextlib.AbstractContextManager):
+    """Writes checkpoints while training goes on, and keeps the newest few. All processes use it."""
+
+    def __init__(self, workdir: Path, config: Config) -> None:
+        self._folder, self._config = workdir / CHECKPOINTS, config
+        options = ocp.CheckpointManagerOptions(
+            preservation_policy=ocp.checkpoint_managers.LatestN(KEPT), cleanup_tmp_directories=True
+        )
+        with self._blamed():
+            self._manager = ocp.CheckpointManager(absolute(self._folder), options=options)
+
+    def save(self, state: State, progress: Progress) -> None:
+        header = make_header(weights_of(state, self._config), self._config)
+        items = ocp.args.Composite(
+            params=ocp.args.StandardSave(state.params),
+            optimiser=ocp.args.StandardSave({"state": state.optimiser}),
+            header=ocp.args.JsonSave({**header, "progress": dataclasses.asdict(progress)}),
+        )
+        with self._blamed():
+            self._manager.save(progress.step, args=items, force=True)
+
+    def newest(self) -> Path | None:
+        """Waits until it is whole."""
+        with self._blamed():
+            self._manager.wait_until_finished()
+        step = self._manager.latest_step()
+        return None if step is None else self._folder / str(step)
+
+    def __exit__(self, *_: object) -> None:
+        with self._blamed():
+            self._manager.close()
+
+    @contextlib.contextmanager
+    def _blamed(self) -> Iterator[None]:
+        try:
+            yield
+        except (OSError, ValueError) as error:
+            raise VfiError(f"{self._folder}: cannot write a checkpoint ({gist(error)})") from error
 
 
 def restore(checkpoint: Path, config: Config, like: State) -> tuple[State, Progress]:
@@ -74,20 +95,20 @@ def restore(checkpoint: Path, config: Config, like: State) -> tuple[State, Progr
         optimiser=ocp.args.StandardRestore({"state": like.optimiser}),
     )
     try:
-        restored = _checkpointer().restore(checkpoint.resolve(), args=items)
+        reader = ocp.Checkpointer(ocp.CompositeCheckpointHandler())
+        restored = reader.restore(absolute(checkpoint), args=items)
+        progress = Progress(**header["progress"])
     except Exception as error:  # Orbax and TensorStore raise plain Exceptions.
         raise VfiError(f"{checkpoint}: damaged ({gist(error)})") from error
-    return State(restored.params, restored.optimiser["state"]), Progress(**header["progress"])
+    return State(restored.params, restored.optimiser["state"]), progress
 
 
 def differences(saved: Config, given: Config) -> list[str]:
-    old, new = (flatten_dict(json.loads(json.dumps(config)), sep=".") for config in (saved, given))
+    """A shared setting that one of them lacks is at its default."""
+    filled = ({**dataclasses.asdict(Settings()), **config} for config in (saved, given))
+    old, new = (flatten_dict(json.loads(json.dumps(config)), sep=".") for config in filled)
     return [
         f"{name} was {old.get(name)}, is {new.get(name)}"
         for name in sorted({*old, *new} - {*MAY_CHANGE})
         if old.get(name) != new.get(name)
     ]
-
-
-def _checkpointer() -> ocp.Checkpointer:
-    return ocp.Checkpointer(ocp.CompositeCheckpointHandler())

@@ -1,6 +1,7 @@
 """The training loop. It takes iterators of arrays, and imports no data or logging library."""
 
 import statistics
+import time
 from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Protocol
@@ -8,9 +9,10 @@ from typing import Protocol
 import jax
 
 from vfi_jax.errors import VfiError
-from vfi_jax.methods.weights import Params, checkpoints_in, save_weights
+from vfi_jax.methods.weights import Params, Weights, checkpoints_in, save_weights
 from vfi_jax.training import checkpoints
-from vfi_jax.training.checkpoints import Progress
+from vfi_jax.training.checkpoints import Progress, Saver
+from vfi_jax.training.optimisers import learning_rate
 from vfi_jax.training.settings import Settings
 from vfi_jax.training.step import Sample, State, Stepper
 from vfi_jax.training.task import Batch, Config, load_task
@@ -20,7 +22,7 @@ BEST = "best.safetensors"
 
 class Observer(Protocol):
     def start(self, step: int) -> None:
-        """The run goes on from `step`: anything logged after it is void."""
+        """The run goes on from `step`: anything logged after it is void, and at 0 all is."""
 
     def advance(self) -> None:
         """A step was taken."""
@@ -46,59 +48,120 @@ def train(
     """
     settings = Settings.of(config)
     stepper = Stepper(load_task(config), settings)
-    if saved := checkpoints_in(workdir):
-        state, progress = checkpoints.restore(saved[-1], config, stepper.abstract_state())
-    else:
-        state, progress = stepper.initial_state(params), Progress()
+    state, progress = _start(config, workdir, stepper, params)
     if progress.step >= settings.num_steps:
         return progress
-    workdir.mkdir(parents=True, exist_ok=True)
-    if observer:
-        observer.start(progress.step)
+    best, stopwatch = _Best(workdir, config), _Stopwatch(settings.batch_size)
 
     def due(every: int) -> bool:
         return progress.step % every == 0 or progress.step == settings.num_steps
 
-    for batch in batches(progress.step):
-        state, outcome = stepper.train(state, batch, should_stop())
-        progress.step += 1
-        if not outcome.finite:
-            raise VfiError(_diverged(workdir, progress.step))
-        progress.unlogged.append({name: float(value) for name, value in outcome.metrics.items()})
+    def report(state: State) -> None:
+        metrics = _step_means(progress, settings) | stopwatch.read()
+        samples = []
+        if due(settings.validate_every):
+            samples = [stepper.validate(state, batch) for batch in validation()]
+        if samples:
+            metrics["validation_psnr"] = statistics.fmean(sample.psnr for sample in samples)
+            best.offer(state, progress, metrics["validation_psnr"])
+        if observer and metrics:
+            observer.log(progress.step, metrics, samples)
+
+    with Saver(workdir, config) as saver:
         if observer:
-            observer.advance()
-        validating = due(settings.validate_every)
-        if validating or due(settings.log_every):
-            samples = [stepper.validate(state, b) for b in validation()] if validating else []
-            metrics = _summarise(progress, samples)
-            _keep_if_best(workdir, config, state, progress, metrics.get("validation_psnr"))
+            observer.start(progress.step)
+        if progress.step == 0:
+            report(state)
+        for batch in stopwatch.waiting_for(batches(progress.step)):
+            state, outcome = stepper.train(state, batch, should_stop())
+            stopwatch.step_taken()
+            progress.step += 1
+            if not outcome.finite:
+                raise VfiError(_diverged(saver.newest(), progress.step))
+            progress.unlogged.append({name: float(x) for name, x in outcome.metrics.items()})
             if observer:
-                observer.log(progress.step, metrics, samples)
-        if outcome.stop or due(settings.save_every):
-            checkpoints.save(workdir, config, state, progress)
-        if outcome.stop or progress.step == settings.num_steps:
-            break
+                observer.advance()
+            if due(settings.validate_every) or due(settings.log_every):
+                report(state)
+                best.write(saver)
+            if outcome.stop or due(settings.save_every):
+                saver.save(state, progress)
+                best.write(saver)
+            if outcome.stop or progress.step == settings.num_steps:
+                break
     return progress
 
 
-def _summarise(progress: Progress, samples: list[Sample]) -> dict[str, float]:
+def _start(
+    config: Config, workdir: Path, stepper: Stepper, params: Params | None
+) -> tuple[State, Progress]:
+    if saved := checkpoints_in(workdir):
+        return checkpoints.restore(saved[-1], config, stepper.abstract_state())
+    if (workdir / BEST).exists():
+        raise VfiError(f"{workdir / BEST}: a new run would replace it; use a new workdir")
+    return stepper.initial_state(params), Progress()
+
+
+class _Best:
+    """Keeps the weights that validate best.
+
+    The file waits for the first checkpoint. So one that stands alone is never this run's own, and
+    is never replaced.
+    """
+
+    def __init__(self, workdir: Path, config: Config) -> None:
+        self._path, self._config = workdir / BEST, config
+        self._unwritten: Weights | None = None
+
+    def offer(self, state: State, progress: Progress, psnr: float) -> None:
+        if psnr > (progress.best_psnr or 0):
+            progress.best_psnr = psnr
+            self._unwritten = checkpoints.weights_of(state, self._config)
+
+    def write(self, saver: Saver) -> None:
+        if self._unwritten and saver.newest():
+            if jax.process_index() == 0:
+                save_weights(self._unwritten, self._path, overwrite=True)
+            self._unwritten = None
+
+
+class _Stopwatch:
+    """Times the steps and the waits for their data, but neither validation nor saving."""
+
+    def __init__(self, batch_size: int) -> None:
+        self._batch_size = batch_size
+        self._waits: list[float] = []
+        self._seconds = self._asked_at = 0.0
+
+    def waiting_for(self, batches: Iterable[Batch]) -> Iterable[Batch]:
+        self._asked_at = time.perf_counter()
+        for batch in batches:
+            self._waits.append(time.perf_counter() - self._asked_at)
+            yield batch
+            self._asked_at = time.perf_counter()
+
+    def step_taken(self) -> None:
+        self._seconds += time.perf_counter() - self._asked_at
+
+    def read(self) -> dict[str, float]:
+        """Since the last reading."""
+        waits, seconds, self._waits, self._seconds = self._waits, self._seconds, [], 0.0
+        if not waits:
+            return {}
+        return {
+            "examples_per_second": self._batch_size * len(waits) / seconds,
+            "data_wait_seconds": statistics.fmean(waits),
+        }
+
+
+def _step_means(progress: Progress, settings: Settings) -> dict[str, float]:
     steps, progress.unlogged = progress.unlogged, []
-    metrics = {name: statistics.fmean(step[name] for step in steps) for name in steps[0]}
-    if samples:
-        metrics["validation_psnr"] = statistics.fmean(sample.psnr for sample in samples)
-    return metrics
+    if not steps:
+        return {}
+    means = {name: statistics.fmean(s[name] for s in steps if name in s) for name in steps[-1]}
+    return means | {"learning_rate": float(learning_rate(settings)(progress.step - 1))}
 
 
-def _keep_if_best(
-    workdir: Path, config: Config, state: State, progress: Progress, psnr: float | None
-) -> None:
-    if psnr is not None and psnr > (progress.best_psnr or 0):
-        progress.best_psnr = psnr
-        if jax.process_index() == 0:
-            save_weights(checkpoints.weights_of(state, config), workdir / BEST)
-
-
-def _diverged(workdir: Path, step: int) -> str:
-    saved = checkpoints_in(workdir)
-    kept = f"{saved[-1]} is the last good checkpoint" if saved else "no checkpoint was saved"
+def _diverged(newest: Path | None, step: int) -> str:
+    kept = f"{newest} is the last good checkpoint" if newest else "no checkpoint was saved"
     return f"the loss or its gradient is not finite at step {step}; {kept}"

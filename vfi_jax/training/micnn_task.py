@@ -27,22 +27,18 @@ class MicnnTask:
     terms: LossConfig
 
     def init(self, key: Array) -> Params:
-        blank = jnp.zeros((1, 16, 16, self.network.config.channels))
-        return self.network.init(key, blank, blank)["params"]
+        return self.network.initial_params(key)
 
     def loss(self, params: Params, batch: Batch) -> tuple[Float[Array, ""], Metrics]:
+        """Equation 1: `‖draft - truth‖ + ‖frame - truth‖`, with a weight on the first term."""
         drawn, truth = self._run(params, batch), batch["truth"]
         distance = DISTANCES[self.terms.distance]
         second = distance(drawn.frame, truth)
         if not self.network.config.second_branch:
             return second, {}
-        if self.network.config.pyramid:
-            truth = jnp.moveaxis(halve(jnp.moveaxis(truth, -1, 1)), 1, -1)
-        first = distance(drawn.draft, truth)
-        return self.terms.first_weight * first + second, {
-            "first_term": first,
-            "second_term": second,
-        }
+        first = distance(drawn.draft, _halved(truth) if self.network.config.pyramid else truth)
+        terms = {"first_term": first, "second_term": second}
+        return self.terms.first_weight * first + second, terms
 
     def predict(self, params: Params, batch: Batch) -> Image:
         return self._run(params, batch).frame
@@ -50,6 +46,10 @@ class MicnnTask:
     def _run(self, params: Params, batch: Batch) -> Prediction:
         inputs = batch["first"], batch["second"], batch.get("coarse_trust")
         return self.network.apply({"params": params}, *inputs)  # type: ignore[return-value]
+
+
+def _halved(image: Image) -> Image:
+    return jnp.moveaxis(halve(jnp.moveaxis(image, -1, 1)), 1, -1)
 
 
 def build(config: Config) -> MicnnTask:

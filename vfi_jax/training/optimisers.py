@@ -1,20 +1,24 @@
 """The optimisers and the learning-rate schedule."""
 
 import jax
-import jax.numpy as jnp
 import optax
-from jaxtyping import Array
 
 from vfi_jax.methods.weights import Params
 from vfi_jax.training.settings import Settings
 
 
-def make_optimiser(settings: Settings) -> optax.GradientTransformation:
-    def rate(step: Array) -> Array:
-        warmth = jnp.minimum((step + 1) / (settings.warmup_steps + 1), 1)
-        decay = jnp.cos(jnp.pi / 2 * step / settings.num_steps) ** 2
-        return settings.learning_rate * warmth * (decay if settings.schedule == "cosine" else 1)
+def learning_rate(settings: Settings) -> optax.Schedule:
+    """By the number of steps already taken. The cosine spans the whole run, warm-up included."""
+    peak, steps = settings.learning_rate, settings.warmup_steps
+    warm_up = optax.linear_schedule(peak / (steps + 1), peak, steps)
+    if settings.schedule == "constant":
+        return warm_up
+    decay = optax.cosine_decay_schedule(1.0, settings.num_steps)
+    return lambda step: warm_up(step) * decay(step)
 
+
+def make_optimiser(settings: Settings) -> optax.GradientTransformation:
+    rate = learning_rate(settings)
     clip = optax.clip_by_global_norm(settings.clip_norm) if settings.clip_norm else optax.identity()
     if settings.optimiser == "muon":
         # Steps are as large as Adam's, so that one learning rate suits both.

@@ -8,7 +8,7 @@ from vfi_jax.training.task import Config
 
 COUNTS = ("num_steps", "batch_size", "log_every", "save_every", "validate_every", "validation_size")
 
-MAY_CHANGE = ("num_steps", "log_every", "save_every", "validate_every")
+MAY_CHANGE = ("num_steps", "log_every", "save_every", "validate_every", "data_workers")
 """A run resumes although these differ."""
 
 
@@ -26,6 +26,8 @@ class Settings:
     warmup_steps: int = 0
     clip_norm: float = 0.0
     """The gradient's largest norm, or 0 for no limit."""
+    frozen: tuple[str, ...] = ()
+    """Top-level parameters that are not trained, and have no optimiser state."""
     bfloat16: bool = False
     """Convolutions only: weights, kernels and flows stay float32."""
     log_every: int = 100
@@ -33,12 +35,14 @@ class Settings:
     validate_every: int = 1000
     validation_size: int = 128
     """Examples, rounded up to whole batches."""
+    data_workers: int = 0
+    """Processes that make examples for each training process. With 0, its own threads do."""
 
     def __post_init__(self) -> None:
         for name in COUNTS:
             if getattr(self, name) < 1:
                 raise VfiError(f"config.{name} must be at least 1")
-        for name in ("seed", "learning_rate", "warmup_steps", "clip_norm"):
+        for name in ("seed", "learning_rate", "warmup_steps", "clip_norm", "data_workers"):
             if getattr(self, name) < 0:
                 raise VfiError(f"config.{name} must not be negative")
         if self.optimiser not in ("adamax", "adam", "muon"):

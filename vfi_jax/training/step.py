@@ -19,6 +19,10 @@ from vfi_jax.training.task import Batch, Metrics, Task
 
 # Caps the PSNR of an exact copy at 80 dB.
 LEAST_SQUARED_ERROR = 1e-8
+# Keeps convolutions off YNNPACK, whose gradients for filters are slow.
+CPU_OPTIONS = {
+    "xla_cpu_experimental_ynn_fusion_type": "LIBRARY_FUSION_TYPE_DOT,LIBRARY_FUSION_TYPE_REDUCE"
+}
 
 
 class State(NamedTuple):
@@ -55,14 +59,22 @@ class Stepper:
         self._everywhere = NamedSharding(mesh, PartitionSpec())
         self._by_row = NamedSharding(mesh, PartitionSpec("batch"))
         self._task, self._optimiser = task, make_optimiser(settings)
+        self._frozen = settings.frozen
         self._key = jax.random.key(settings.seed)
-        self._train = jax.jit(self._update, donate_argnums=0, out_shardings=self._everywhere)
+        self._train = jax.jit(
+            self._update,
+            donate_argnums=0,
+            out_shardings=self._everywhere,
+            compiler_options=CPU_OPTIONS if jax.default_backend() == "cpu" else None,
+        )
         self._validate = jax.jit(self._sample, out_shardings=self._everywhere)
 
     def initial_state(self, params: Params | None = None) -> State:
         """From `params`, or else from the seed."""
         params = jax.jit(self._task.init)(self._key) if params is None else params
-        state = jax.device_get(State(params, jax.jit(self._optimiser.init)(params)))
+        if unknown := sorted({*self._frozen} - {*params}):
+            raise VfiError(f"config.frozen: {unknown[0]!r} is not one of {', '.join(params)}")
+        state = jax.device_get(State(params, jax.jit(self._optimiser.init)(self._trained(params))))
         return self._place(state, self._everywhere)
 
     def abstract_state(self) -> State:
@@ -70,7 +82,7 @@ class Stepper:
         params = jax.eval_shape(self._task.init, self._key)
         return jax.tree.map(
             lambda leaf: jax.ShapeDtypeStruct(leaf.shape, leaf.dtype, sharding=self._everywhere),
-            State(params, jax.eval_shape(self._optimiser.init, params)),
+            State(params, jax.eval_shape(self._optimiser.init, self._trained(params))),
         )
 
     def train(self, state: State, batch: Batch, stop: bool) -> tuple[State, Outcome]:
@@ -85,12 +97,18 @@ class Stepper:
     def _update(
         self, state: State, batch: Batch, wishes: Bool[Array, " devices"]
     ) -> tuple[State, Outcome]:
-        loss_and_gradient = jax.value_and_grad(self._task.loss, has_aux=True)
-        (loss, metrics), gradient = loss_and_gradient(state.params, batch)
-        updates, optimiser = self._optimiser.update(gradient, state.optimiser, state.params)
-        params = optax.apply_updates(state.params, updates)
-        finite = jnp.isfinite(loss + optax.tree.norm(gradient) + optax.tree.norm(params))
-        return State(params, optimiser), Outcome({"loss": loss, **metrics}, finite, wishes.any())
+        trained = self._trained(state.params)
+        (loss, metrics), gradient = jax.value_and_grad(
+            lambda trained: self._task.loss({**state.params, **trained}, batch), has_aux=True
+        )(trained)
+        updates, optimiser = self._optimiser.update(gradient, state.optimiser, trained)
+        params = {**state.params, **optax.apply_updates(trained, updates)}  # type: ignore[dict-item]
+        metrics = {"loss": loss, **metrics, "gradient_norm": optax.tree.norm(gradient)}
+        finite = jnp.isfinite(loss + metrics["gradient_norm"] + optax.tree.norm(params))
+        return State(params, optimiser), Outcome(metrics, finite, wishes.any())
+
+    def _trained(self, params: Params) -> Params:
+        return {name: part for name, part in params.items() if name not in self._frozen}
 
     def _sample(self, params: Params, batch: Batch) -> Sample:
         drawn, truth = jnp.clip(self._task.predict(params, batch), 0, 1), batch["truth"]

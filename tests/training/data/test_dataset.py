@@ -1,5 +1,7 @@
 import shutil
 import socket
+import subprocess
+import sys
 
 import numpy as np
 import pytest
@@ -111,3 +113,37 @@ def test_missing_newer_and_damaged_datasets_are_refused(data_dir, tmp_path):
     (folder / dataset.FORMAT_VERSION).rename(folder / "99.0.0")
     with pytest.raises(VfiError, match="needs a newer"):
         Windows(tmp_path, "train")
+
+
+def test_the_videos_are_never_deleted(videos, tmp_path, capsys):
+    source = shutil.copytree(videos, tmp_path / dataset.NAME)
+    assert build(source, tmp_path, "--overwrite") == 1
+    assert "is the input" in capsys.readouterr().err
+    inner = shutil.copytree(videos, source / dataset.FORMAT_VERSION)
+    assert build(inner, tmp_path, "--overwrite") == 1
+    assert build(videos, tmp_path, "--overwrite") == 0
+    assert len(list(source.rglob("*.mp4"))) == 4
+
+
+def test_a_dataset_may_lie_among_its_videos(videos, tmp_path):
+    source = shutil.copytree(videos, tmp_path / "videos")
+    assert build(source, source / "data") == 0
+    assert build(source, source / "data", "--overwrite", "--runs=1", "--window=3") == 0
+    assert len(Windows(source / "data", "train")) == 1
+
+
+DIE_WHILE_READING = """
+import os, signal, sys
+from vfi_jax.cli import dataset, main
+dataset._say = lambda line: os.kill(os.getpid(), signal.SIGKILL)
+main.main(sys.argv[1:])
+"""
+
+
+@pytest.mark.slow
+def test_the_next_run_clears_what_a_killed_one_left(videos, tmp_path):
+    words = ["dataset", videos, f"--data_dir={tmp_path}"]
+    assert subprocess.run([sys.executable, "-c", DIE_WHILE_READING, *words]).returncode < 0
+    assert list(tmp_path.rglob("*.png")) and not (tmp_path / dataset.NAME).exists()
+    assert build(videos, tmp_path) == 0
+    assert [path.name for path in tmp_path.iterdir()] == [dataset.NAME]

@@ -1,25 +1,77 @@
-"""This process's rows of each batch, prepared ahead by Grain."""
+"""This process's rows of each batch, prepared ahead by Grain in threads or in worker processes."""
 
-from collections.abc import Iterator
+import contextlib
+import dataclasses
+import functools
+import multiprocessing
+import os
+import signal
+import threading
+from collections.abc import Generator
+from pathlib import Path
 
 import grain
 import jax
 import numpy as np
 
-from vfi_jax.training.task import Batch, Examples
+from vfi_jax.training.data.dataset import Windows
+from vfi_jax.training.task import Batch, Config, Examples, load_examples
 
 THREADS_PER_DEVICE = 2
+BATCHES_AHEAD = 2
 
 
-def local_batches(examples: Examples, batch_size: int, start: int, stop: int) -> Iterator[Batch]:
+@dataclasses.dataclass
+class StoredExamples:
+    """The `Examples` of one split. A worker process that receives it opens its own."""
+
+    config: Config
+    data_dir: Path
+    split: str
+
+    def __call__(self, index: int) -> Batch:
+        return self.opened(index)
+
+    @functools.cached_property
+    def opened(self) -> Examples:
+        windows = Windows(self.data_dir, self.split)
+        return load_examples(self.config, windows, training=self.split == "train")
+
+    def __reduce__(self) -> tuple[type, tuple[object, ...]]:
+        return StoredExamples, (self.config, self.data_dir, self.split)
+
+
+def local_batches(
+    examples: Examples, batch_size: int, start: int, stop: int, workers: int = 0
+) -> Generator[Batch, None, None]:
     """The batches of steps `start` to `stop`. The step alone fixes the position in the data."""
     rows = batch_size // jax.process_count()
+    offset = jax.process_index() * rows
 
     def batch(step: int) -> Batch:
-        first = step * batch_size + jax.process_index() * rows
+        first = step * batch_size + offset
         made = [examples(index) for index in range(first, first + rows)]
         return jax.tree.map(lambda *arrays: np.stack(arrays), *made)
 
-    threads = THREADS_PER_DEVICE * jax.local_device_count()
-    options = grain.ReadOptions(num_threads=threads, prefetch_buffer_size=2 * threads)
-    return iter(grain.MapDataset.range(start, stop).map(batch).to_iter_dataset(options))
+    threads = 0 if workers else THREADS_PER_DEVICE * jax.local_device_count()
+    reading = grain.ReadOptions(threads, prefetch_buffer_size=BATCHES_AHEAD * threads)
+    batches = grain.MapDataset.range(start, stop).map(batch).to_iter_dataset(reading)
+    if workers:
+        options = grain.MultiprocessingOptions(workers, per_worker_buffer_size=BATCHES_AHEAD)
+        batches = batches.mp_prefetch(options, worker_init_fn=_prepare_worker)
+    with contextlib.closing(iter(batches)) as iterator:
+        yield from iterator
+
+
+def _prepare_worker(index: int, count: int) -> None:
+    jax.config.update("jax_platforms", "cpu")  # The accelerators are the parent's.
+    # Ctrl-C and schedulers signal every process of a job, and the parent still needs a batch.
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, signal.SIG_IGN)
+    threading.Thread(target=_end_with_parent, daemon=True).start()
+
+
+def _end_with_parent() -> None:
+    if parent := multiprocessing.parent_process():
+        parent.join()
+        os._exit(1)

@@ -4,6 +4,7 @@ import contextlib
 import functools
 import io
 import os
+import re
 import tempfile
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
@@ -16,6 +17,8 @@ from PIL import Image
 from tensorflow_datasets.proto import tf_example_pb2
 
 from vfi_jax.errors import VfiError
+from vfi_jax.outputs import OutputFolder
+from vfi_jax.storage import is_remote, upload
 
 # Left alone, TFDS asks Google Cloud Storage and the cloud metadata server about every dataset.
 os.environ.setdefault("NO_GCE_CHECK", "true")
@@ -23,6 +26,8 @@ tfds.core.utils.gcs_utils._is_gcs_disabled = True
 
 NAME = "frame_windows"
 FORMAT_VERSION = "1.0.0"
+INDEX = "dataset_info.json"
+FILE_NAMES = rf"{FORMAT_VERSION}(/({INDEX}|features\.json|{NAME}-\w+\.array_record-\d+-of-\d+))?"
 RECORDS_PER_SHARD = 512
 
 
@@ -67,22 +72,40 @@ def _shards(split: str, records: list[Record]) -> list[Callable[[], Any]]:
     return [functools.partial(shard, n) for n in range(0, len(records), RECORDS_PER_SHARD)]
 
 
-def build_dataset(read: Callable[[Path], Splits], data_dir: Path, overwrite: bool) -> None:
+def build_dataset(
+    read: Callable[[Path], Splits], data_dir: Path, overwrite: bool, reads: Sequence[Path] = ()
+) -> None:
     """Writes what `read(scratch_folder)` gives. An older dataset stays until the new is whole."""
     target = data_dir / NAME
-    if target.exists() and not overwrite:
-        raise VfiError(f"{data_dir} already holds a dataset; --overwrite replaces it")
-    data_dir.mkdir(parents=True, exist_ok=True)
+    if is_remote(target):
+        _build_and_upload(read, target / FORMAT_VERSION, overwrite)
+        return
+    options = {"overwrite": overwrite, "parents": True, "trust_names": True}
+    with OutputFolder(target, FILE_NAMES, reads=reads, **options).writing() as staged:  # type: ignore[arg-type]
+        _build(read, staged.parent).rename(staged / FORMAT_VERSION)
+
+
+def _build(read: Callable[[Path], Splits], scratch: Path) -> Path:
     tfds.disable_progress_bar()
-    with tempfile.TemporaryDirectory(prefix=".building-", dir=data_dir) as folder:
-        scratch = Path(folder)
-        with contextlib.redirect_stdout(io.StringIO()):  # TFDS talks of downloads and TensorFlow.
-            FrameWindows(read(scratch), scratch).download_and_prepare(
-                download_config=tfds.download.DownloadConfig(try_download_gcs=False)
-            )
-        if target.exists():
-            target.rename(scratch / "replaced")
-        (scratch / NAME).rename(target)
+    with contextlib.redirect_stdout(io.StringIO()):  # TFDS talks of downloads and TensorFlow.
+        FrameWindows(read(scratch), scratch).download_and_prepare(
+            download_config=tfds.download.DownloadConfig(try_download_gcs=False)
+        )
+    return scratch / NAME / FORMAT_VERSION
+
+
+def _build_and_upload(read: Callable[[Path], Splits], folder: Path, overwrite: bool) -> None:
+    """A bucket cannot swap folders. The index goes last, so part of a dataset is never read."""
+    if (folder / INDEX).exists() and not overwrite:
+        raise VfiError(f"{folder}: it already exists; use --overwrite to replace it")
+    with tempfile.TemporaryDirectory() as scratch:
+        files = sorted(_build(read, Path(scratch)).iterdir(), key=lambda file: file.name == INDEX)
+        (folder / INDEX).unlink(missing_ok=True)
+        for old in list(folder.iterdir()) if folder.is_dir() else []:
+            if re.fullmatch(FILE_NAMES, f"{FORMAT_VERSION}/{old.name}"):
+                old.unlink()
+        for file in files:
+            upload(file, folder / file.name)
 
 
 class Window(Sequence[UInt8[np.ndarray, "height width 3"]]):

@@ -7,8 +7,8 @@ from vfi_jax.errors import VfiError
 
 
 @contextlib.contextmanager
-def train_extra() -> Iterator[None]:
+def needs_extra(name: str) -> Iterator[None]:
     try:
         yield
     except ModuleNotFoundError as error:
-        raise VfiError(f"{error}; this command needs `pip install 'vfi_jax[train]'`") from error
+        raise VfiError(f"{error}; this command needs `pip install 'vfi_jax[{name}]'`") from error
