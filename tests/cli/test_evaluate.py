@@ -1,9 +1,11 @@
 import html.parser
 import json
 import re
+import shutil
 from xml.etree import ElementTree
 
 import av
+import jax
 import numpy as np
 import pytest
 from PIL import Image
@@ -11,6 +13,8 @@ from skimage.metrics import peak_signal_noise_ratio
 
 from vfi_jax.cli.main import main
 from vfi_jax.methods.registry import DEFAULT_METHOD
+from vfi_jax.methods.weights import Weights, save_weights, shipped_path
+from vfi_jax.networks.micnn import Micnn, MicnnConfig
 
 # Multiples of four, so that their mean needs no rounding.
 NOISE = 4 * np.random.default_rng(0).integers(64, size=(6, 24, 32, 3), dtype=np.uint8)
@@ -147,6 +151,7 @@ class Page(html.parser.HTMLParser):
         self.text += data
 
 
+@pytest.mark.slow
 def test_the_report_shows_the_worst_frames_and_their_motion(tmp_path):
     y, x = np.mgrid[:96, :128]
     lumas = [
@@ -170,6 +175,8 @@ def test_the_report_shows_the_worst_frames_and_their_motion(tmp_path):
     assert np.median(error, axis=(0, 1)) == pytest.approx([255, 255 * (90 / 64 - 1), 0], abs=15)
     motion = next(np.asarray(Image.open(path)) for alt, path in images if alt.startswith("Motion"))
     assert np.median(motion, axis=(0, 1)) == pytest.approx([255, 0, 0], abs=50)
+    beside_the_truth = [alt.split(",")[0] for alt, _ in images[: 2 + 3 + 4] if alt.endswith("dB")]
+    assert images[0][0] == "Truth" and beside_the_truth == ["blend", DEFAULT_METHOD]
 
 
 def test_bad_input_gets_one_line(refusal, tmp_path, clip):
@@ -185,5 +192,175 @@ def test_nothing_is_overwritten_unasked(refusal, tmp_path, clip):
     (tmp_path / "index.html").write_text("mine")
     assert "--overwrite" in refusal(clip, f"--report={tmp_path}")
     assert "--overwrite" in refusal(clip, f"--json={tmp_path}/index.html")
-    assert "is an input" in refusal(clip, f"--json={clip}", "--overwrite")
+    assert "is the input" in refusal(clip, f"--json={clip}", "--overwrite")
     assert (tmp_path / "index.html").read_text() == "mine"
+
+
+def snapshot(folder):
+    return {path: path.read_bytes() for path in folder.rglob("*") if path.is_file()}
+
+
+def test_no_input_is_overwritten_even_when_asked(refusal, tmp_path, model):
+    write_images(tmp_path, [f"site/pictures/{n}.png" for n in range(1, 7)])
+    write_images(tmp_path, [f"set/a/im{n}.png" for n in (1, 2, 3)])
+    weights = shutil.copy(shipped_path("micnn"), tmp_path / "w.safetensors")
+    images, code = tmp_path / "site/pictures", model("fade")
+    before = snapshot(tmp_path)
+    for words in (
+        [images, f"--report={tmp_path}/site"],
+        [images, f"--json={images}/3.png"],
+        [tmp_path / "set", f"--json={tmp_path}/set/a/im2.png"],
+        [images, f"--weights={weights}", f"--json={weights}"],
+        [images, f"--method={code}", f"--json={tmp_path}/mine.py"],
+    ):
+        assert "is the input" in refusal(*words, "--overwrite")
+    assert snapshot(tmp_path) == before
+
+
+def test_a_report_replaces_only_an_earlier_one_and_only_when_whole(run_vfi, tmp_path, clip, model):
+    report, fade, broken = tmp_path / "report", model("fade"), model("broken")
+    run_vfi("evaluate", clip, f"--method=blend,{fade}", f"--report={report}")
+    (report / "pictures/999.png").write_text("mine")
+    before, again = snapshot(report), ["evaluate", clip, f"--report={report}", "--overwrite"]
+    assert run_vfi(*again, f"--method={broken}", check=False).returncode == 1
+    assert snapshot(report) == before
+    run_vfi(*again, "--method=blend", f"--json={report}/scores.json")
+    shown = {report / a["src"] for tag, a in Page(report / "index.html").tags if tag == "img"}
+    assert set((report / "pictures").iterdir()) == shown | {report / "pictures/999.png"}
+
+
+MODELS = """
+import numpy as np
+from vfi_jax.methods.blend import Blend
+
+def fade(first, second, t):
+    print("chatter")
+    assert first.dtype == np.float32 and first.shape[2] == 3 and abs(first - 0.5).max() <= 0.5
+    first += t * (second - first)
+    return first
+
+def green(first, second, t):
+    return np.zeros(first.shape, np.uint8) + np.uint8([0, 255, 0])
+
+def broken(first, second, t):
+    return first.nope
+
+class Fading(Blend):
+    pass
+
+class Lazy(Blend):
+    def analyse(self, shot, layout):
+        yield next(super().analyse(shot, layout))
+
+timeless = lambda first, second: first
+small = lambda first, second, t: first[1:]
+bright = lambda first, second, t: 255 * first
+blank = lambda first, second, t: np.nan * first
+"""
+
+
+@pytest.fixture
+def model(tmp_path):
+    (tmp_path / "mine.py").write_text(MODELS)
+    return lambda name: f"{tmp_path}/mine.py:{name}"
+
+
+@pytest.mark.parametrize("kind", ["yuv", "rgb", "grey16", "rgba"])
+def test_a_function_that_fades_scores_as_blend_does(scores, tmp_path, clip, model, kind):
+    """Noise is far outside what RGB holds, so this also shows that the conversion costs nothing."""
+    pictures = {
+        "rgb": NOISE,
+        "grey16": NOISE[..., 0].astype(np.uint16) * 256,
+        "rgba": np.concatenate([NOISE, np.full_like(NOISE[..., :1], 128)], -1),
+    }
+    write_images(tmp_path, [f"clip/{n}.png" for n in range(5)], pictures.get(kind, []))
+    methods = f"--method={model('fade')},{model('Fading')}"
+    function, method, blend = scores(clip if kind == "yuv" else tmp_path / "clip", methods)
+    assert (function["method"], method["method"]) == (model("fade"), model("Fading"))
+    assert function["psnr"] == pytest.approx(blend["psnr"]) == method["psnr"]
+
+
+@pytest.mark.parametrize(("height", "luma"), [(16, 145), (600, 173)], ids=["bt601", "bt709"])
+def test_a_function_draws_in_the_colours_of_the_clip(scores, tmp_path, model, height, luma):
+    clip = write_clip(tmp_path / "grey.mkv", np.full((3, height, 16), 120, np.uint8))
+    assert scores(clip, f"--method={model('green')}")[0]["mae"] == luma - 120
+
+
+@pytest.mark.parametrize(
+    ("name", "message"),
+    [
+        ("broken", "mine.py:15: AttributeError"),
+        ("absent", "defines no 'absent'"),
+        ("timeless", "must take (first, second, t)"),
+        ("small", "shape (24, 32, 3), not (23, 32, 3)"),
+        ("bright", "must return 0..1"),
+        ("blank", "not finite"),
+        ("Lazy", "stopped before the last interval"),
+    ],
+)
+def test_a_faulty_model_gets_one_line(refusal, clip, model, name, message):
+    assert message in refusal(clip, f"--method={model(name)}")
+
+
+def test_a_faulty_file_gets_one_line(refusal, clip, tmp_path):
+    (tmp_path / "typo.py").write_text("\ndef f(:\n")
+    assert "typo.py:2: SyntaxError" in refusal(clip, f"--method={tmp_path}/typo.py:f")
+    assert "name the function" in refusal(clip, f"--method={tmp_path}/typo.py")
+    assert "no such file" in refusal(clip, f"--method={tmp_path}/absent.py:f")
+
+
+def test_several_weights_are_scored_under_their_own_names(scores, tmp_path, clip):
+    model = {"stem": 0, "widths": [2], "depth": 1, "taps": 1, "second_branch": False}
+    shapes = jax.eval_shape(Micnn(MicnnConfig.of(model)).initial_params, jax.random.key(0))
+    # With only biases b, each frame is weighted by b².
+    weights = {tmp_path / "black.safetensors": 0, tmp_path / "fade.safetensors": 0.5**0.5}
+    for path, bias in weights.items():
+        params = jax.tree.map(lambda x, b=bias: np.full(x.shape, b * (x.ndim == 1)), shapes)
+        save_weights(Weights("micnn", model, params), path)
+    blend, black, fade = scores(clip, *(f"--weights={path}" for path in weights))
+    assert [black["method"], fade["method"]] == list(map(str, weights))
+    assert black["mae"] == pytest.approx(NOISE[[1, 3], ..., 0].mean())
+    assert fade["psnr"] == pytest.approx(blend["psnr"])
+
+
+def test_a_factor_rebuilds_every_frame_between_two_kept_ones(scores, refusal, tmp_path):
+    lumas = np.random.default_rng(1).integers(64, size=(10, 16, 16), dtype=np.uint8) * 4
+    clip = write_clip(tmp_path / "clip.mkv", lumas)
+    (result,) = scores(clip, "--factor=4")
+    assert [frame["frame"] for frame in result["frames"]] == [1, 2, 3, 5, 6, 7]
+    fifth = peak_signal_noise_ratio(lumas[5], lumas[4] // 4 * 3 + lumas[8] // 4)
+    assert result["frames"][3]["psnr"] == pytest.approx(fifth)
+    assert ["seconds" in frame for frame in result["frames"]] == [False] * 3 + [True] * 3
+    assert "at least 13 frames" in refusal(clip, "--factor=12")
+    write_images(tmp_path, [f"set/im{n}.png" for n in (1, 2, 3)])
+    assert "only the midpoint" in refusal(tmp_path / "set", "--factor=4")
+
+
+def test_scenes_are_rendered_at_the_factor(scores):
+    (result,) = scores("--scenes=accmot", "--factor=3", "--frames=4")
+    assert [frame["frame"] for frame in result["frames"]] == [1, 2]
+
+
+@pytest.mark.parametrize("lists", [".", "eval_modes"])
+@pytest.mark.parametrize("pictures", ["test", "data/SNU-FILM/test"])
+def test_each_list_of_snu_film_gets_a_row(scores, run_vfi, tmp_path, lists, pictures):
+    write_images(tmp_path / pictures, [f"{s}/{n}.png" for s in "ab" for n in range(3)])
+    a, b = (" ".join(f"data/SNU-FILM/test/{s}/{n}.png" for n in range(3)) for s in "ab")
+    (tmp_path / lists).mkdir(exist_ok=True)
+    (tmp_path / lists / "test-easy.txt").write_text(f"{a}\r\n{b}\r\n{b}\r\n")
+    (tmp_path / lists / "test-hard.txt").write_text(b)
+    easy, hard = scores(tmp_path)
+    expected = [blend_psnr(*NOISE[:3]), blend_psnr(*NOISE[3:])]
+    assert [sequence["psnr"] for sequence in easy["sequences"]] == pytest.approx(expected)
+    assert hard["input"].endswith("test-hard.txt") and hard["psnr"] == pytest.approx(expected[1])
+    table = run_vfi("evaluate", easy["input"], "--method=blend").stdout
+    assert re.search(rf"test/b +\| 2 +\| {expected[1]:.2f}", table)
+
+
+def test_the_json_keeps_every_field_of_its_first_version(run_vfi, clip):
+    document = json.loads(run_vfi("evaluate", clip, "--method=blend", "--json=-").stdout)
+    figures, (result,) = {"psnr", "ssim", "rms", "mae"}, document["results"]
+    assert document["version"] == 1 and document["protocol"].startswith("Every second frame")
+    assert document["means"][0].keys() >= figures | {"kind", "method"}
+    assert result.keys() >= figures | {"input", "kind", "channels", "method"}
+    assert result["frames"][0].keys() >= figures | {"take", "frame"}

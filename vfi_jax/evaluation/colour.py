@@ -1,20 +1,37 @@
-"""8-bit 4:2:0 in limited-range BT.601, the form of rendered clips. Needs no PyAV."""
+"""YUV without PyAV. Rendered clips are 8-bit 4:2:0 in limited-range BT.601."""
 
 from collections.abc import Sequence
-from typing import TypeAlias
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
-from jaxtyping import ArrayLike, UInt8
+from jaxtyping import ArrayLike, Float, UInt8
 
 from vfi_jax.evaluation.scenes.layers import Picture
 
 Rgb: TypeAlias = UInt8[np.ndarray, "height width 3"]
 Yuv: TypeAlias = tuple[UInt8[np.ndarray, "_height _width"], ...]
 
-TO_YUV = np.array(
-    [[65.481, 128.553, 24.966], [-37.797, -74.203, 112.0], [112.0, -93.786, -18.214]], np.float32
-)
-OFFSETS = np.array([16, 128, 128], np.float32)
+
+class YuvCoding(NamedTuple):
+    """The weights of red and of blue in luma, and the range."""
+
+    red: float
+    blue: float
+    full_range: bool = False
+
+    def affine(self, bits: int) -> tuple[Float[np.ndarray, "3 3"], Float[np.ndarray, "3"]]:
+        """`matrix @ rgb + offsets` is Y, U and V in code values, for RGB in 0..1."""
+        luma = np.array([self.red, 1 - self.red - self.blue, self.blue])
+        blue, red = ((np.eye(3)[index] - luma) / (2 - 2 * luma[index]) for index in (2, 0))
+        step = 2 ** (bits - 8)
+        spans = [2**bits - 1] * 3 if self.full_range else [219 * step, 224 * step, 224 * step]
+        offsets = step * np.array([0 if self.full_range else 16, 128, 128], np.float32)
+        return (np.diag(spans) @ np.stack([luma, blue, red])).astype(np.float32), offsets
+
+
+BT601, BT709 = YuvCoding(0.299, 0.114), YuvCoding(0.2126, 0.0722)
+BT2020 = YuvCoding(0.2627, 0.0593)
+TO_YUV, OFFSETS = BT601.affine(8)
 
 
 def quantise(picture: Picture) -> Rgb:

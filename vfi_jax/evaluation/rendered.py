@@ -20,23 +20,28 @@ GROUPS = {
 }
 
 
-def scene_subjects(names: Iterable[str], frames: int | None = None) -> list[Subject]:
+def scene_subjects(
+    names: Iterable[str], frames: int | None = None, factor: int = 2
+) -> list[Subject]:
     """One subject for each scene, or for each scene of a group, at CIF size."""
     scenes = dict.fromkeys(scene for name in names for scene in GROUPS.get(name, [name]))
     for name in scenes:
         if name not in catalogue.SCENES:
             choices = ", ".join([*GROUPS, *catalogue.SCENES])
             raise VfiError(f"unknown scene {name!r}; choose from {choices}")
-    return [Subject(name, "scene", functools.partial(_takes, name, frames)) for name in scenes]
+    return [
+        Subject(name, "scene", functools.partial(_takes, name, frames, factor), factor)
+        for name in scenes
+    ]
 
 
-def scene_take(name: str, scene: Scene, frames: int | None = None) -> Take:
-    """The scene's source frames, and the true frames halfway between them."""
-    times = [Fraction(step, 2) for step in range(2 * scene.length - 1)][:frames]
+def scene_take(name: str, scene: Scene, frames: int | None = None, factor: int = 2) -> Take:
+    """The scene's source frames, and `factor - 1` true frames between each two."""
+    times = [Fraction(step, factor) for step in range(factor * (scene.length - 1) + 1)][:frames]
     rendered = (Frame(to_yuv420(scene.picture(float(t))), t) for t in times)
     return Take(name, rendered, LAYOUT, from_yuv420)
 
 
-def _takes(name: str, frames: int | None) -> Iterator[Take]:
+def _takes(name: str, frames: int | None, factor: int) -> Iterator[Take]:
     for seed in range(HARD_SEEDS if name in GROUPS["hard"] else 1):
-        yield scene_take(f"{name} {seed}", catalogue.named_scene(name, seed=seed), frames)
+        yield scene_take(f"{name} {seed}", catalogue.named_scene(name, seed=seed), frames, factor)

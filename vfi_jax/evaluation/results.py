@@ -1,54 +1,40 @@
-"""Collects scores, and lays them out as a table and as JSON."""
+"""Lays scores out as tables and as JSON."""
 
 import json
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Sequence
 from typing import NamedTuple
 
-import numpy as np
-
-from vfi_jax.evaluation.metrics import Scores
-from vfi_jax.evaluation.protocol import Rebuilt, Subject, rebuild
-from vfi_jax.methods.interface import Method
+from vfi_jax.evaluation.scoring import SECONDS, Figures, Result, summarise
+from vfi_jax.evaluation.scoring import evaluate as evaluate
 
 FORMAT_VERSION = 1
-PROTOCOL = (
-    "Every second frame is dropped and rebuilt. Clips and scenes are scored on luma, triplets on "
-    "RGB, on the scale 0..255. Figures are means of per-frame figures. SSIM uses an 11×11 "
-    "Gaussian window. RMS and MAE are the root-mean-square and mean absolute interpolation error."
-)
-HEADER = ("Input", "On", "Method", "Frames", "PSNR", "SSIM", "RMS", "MAE")
+HEADER = ("Input", "On", "Method", "Frames", "PSNR", "SSIM", "RMS", "MAE", "ms/frame")
+PERCEPTUAL_HEADER = ("Perceptual", "Worst 5%")
+# Middlebury's and SNU-FILM's fit on a screen; Vimeo-90K's thousands do not.
+MOST_SEQUENCES_SHOWN = 40
 PLURALS = {"clip": "clips", "triplets": "folders", "scene": "scenes"}
 
 
-class FrameScore(NamedTuple):
-    take: str
-    frame: int
-    scores: Scores
+class Table(NamedTuple):
+    header: Sequence[str]
+    rows: list[list[object]]
 
 
-class Result(NamedTuple):
-    subject: Subject
-    method: str
-    frames: list[FrameScore]
+def protocol(factor: int) -> str:
+    dropped = (
+        "Every second frame is" if factor == 2 else f"{factor - 1} frames in every {factor} are"
+    )
+    return (
+        f"{dropped} dropped and rebuilt. Clips and scenes are scored on luma, triplets on RGB, on "
+        "the scale 0..255. Figures are means of per-frame figures. SSIM uses an 11×11 Gaussian "
+        "window. RMS and MAE are the root-mean-square and mean absolute interpolation error. "
+        "Times are medians, without the first interval at each frame size."
+    )
 
-    @property
-    def mean(self) -> Scores:
-        return _mean(frame.scores for frame in self.frames)
 
-
-def evaluate(
-    label: str,
-    method: Method,
-    subject: Subject,
-    watchers: Sequence[Callable[[Rebuilt, Scores], object]] = (),
-) -> Result:
-    """Scores one method on one subject. A watcher sees each frame while it is in memory."""
-    frames = []
-    for rebuilt in rebuild(method, subject):
-        frames.append(FrameScore(rebuilt.take.name, rebuilt.index, rebuilt.scores()))
-        for watch in watchers:
-            watch(rebuilt, frames[-1].scores)
-    return Result(subject, label, frames)
+def score_table(results: Sequence[Result]) -> Table:
+    has_perceptual = "perceptual" in results[0].frames[0].figures
+    return Table(HEADER + PERCEPTUAL_HEADER * has_perceptual, table_rows(results))
 
 
 def table_rows(results: Sequence[Result]) -> list[list[object]]:
@@ -60,12 +46,25 @@ def table_rows(results: Sequence[Result]) -> list[list[object]]:
     return rows
 
 
+def sequence_table(results: Sequence[Result]) -> Table:
+    """The PSNR of each sequence of one subject, with a column for each method."""
+    columns = [result.by_sequence() for result in results]
+    rows: list[list[object]] = [
+        [name, len(part.frames), *(column[name].mean.psnr for column in columns)]
+        for name, part in columns[0].items()
+    ]
+    methods = (result.method for result in results)
+    return Table([f"PSNR in {results[0].subject.name}", "Frames", *methods], rows)
+
+
 def to_json(results: Sequence[Result]) -> str:
+    factor = results[0].subject.factor
     document = {
         "version": FORMAT_VERSION,
-        "protocol": PROTOCOL,
+        "protocol": protocol(factor),
+        "factor": factor,
         "means": [
-            {"kind": kind, "method": method, **_mean(r.mean for r in group)._asdict()}
+            {"kind": kind, "method": method, **_mean(group)}
             for (kind, method), group in _by_kind_and_method(results).items()
         ],
         "results": [
@@ -74,11 +73,12 @@ def to_json(results: Sequence[Result]) -> str:
                 "kind": result.subject.kind,
                 "channels": result.subject.channels,
                 "method": result.method,
-                **result.mean._asdict(),
-                "frames": [
-                    {"take": take, "frame": frame, **scores._asdict()}
-                    for take, frame, scores in result.frames
+                **result.figures,
+                "sequences": [
+                    {"sequence": name, **part.figures}
+                    for name, part in result.by_sequence().items()
                 ],
+                "frames": [{"take": f.take, "frame": f.frame, **f.figures} for f in result.frames],
             }
             for result in results
         ],
@@ -87,9 +87,19 @@ def to_json(results: Sequence[Result]) -> str:
 
 
 def _row(name: str, group: Sequence[Result]) -> list[object]:
-    psnr, ssim, rms, mae = _mean(result.mean for result in group)
-    count = sum(len(result.frames) for result in group)
-    return [name, group[0].subject.channels, group[0].method, count, psnr, f"{ssim:.4f}", rms, mae]
+    figures = _mean(group)
+    return [
+        name,
+        group[0].subject.channels,
+        group[0].method,
+        sum(len(result.frames) for result in group),
+        figures["psnr"],
+        f"{figures['ssim']:.4f}",
+        figures["rms"],
+        figures["mae"],
+        f"{1e3 * figures[SECONDS]:.1f}" if SECONDS in figures else None,
+        *(figures[name] for name in ("perceptual", "perceptual_worst") if name in figures),
+    ]
 
 
 def _by_kind_and_method(results: Sequence[Result]) -> dict[tuple[str, str], list[Result]]:
@@ -99,5 +109,5 @@ def _by_kind_and_method(results: Sequence[Result]) -> dict[tuple[str, str], list
     return groups
 
 
-def _mean(scores: Iterable[Scores]) -> Scores:
-    return Scores(*np.mean(list(scores), axis=0).tolist())
+def _mean(group: Sequence[Result]) -> Figures:
+    return summarise(result.figures for result in group)
