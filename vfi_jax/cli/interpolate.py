@@ -57,7 +57,9 @@ def define_flags(flags: absl_flags.FlagValues) -> None:
     text("method", f"One of {', '.join(METHODS)}. Default: {DEFAULT_METHOD}.")
     text("preset", f"One of {', '.join(PRESETS)}.", "quality")
     text("weights", "A training workdir, a checkpoint or a weights file. It names its own method.")
-    text("codec", "h264, hevc, av1, vp9, prores or ffv1. Default: one that holds the source.")
+    text("codec", "h264, hevc, av1, vp9, prores, ffv1, or any encoder that PyAV has.")
+    text("pix_fmt", "As in ffmpeg. Default: 4:2:0 in MP4 and WebM, else the source's.")
+    text("codec_options", "Options for the encoder, as k=v,k=v.")
     absl_flags.DEFINE_float(
         "crf", None, "Lower is better and larger. Default: visually lossless.", flag_values=flags
     )
@@ -93,6 +95,8 @@ def run(flags: absl_flags.FlagValues, arguments: list[str]) -> None:
         weights=flags.weights,
         codec=flags.codec,
         crf=flags.crf,
+        pix_fmt=flags.pix_fmt,
+        codec_options=flags.codec_options,
         keep_repeats=flags.keep_repeats,
         overwrite=flags.overwrite,
     )

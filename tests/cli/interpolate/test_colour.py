@@ -140,12 +140,11 @@ def test_every_pixel_format_survives_bit_for_bit(convert, pixels):
 @pytest.mark.parametrize(
     ("source", "name", "codec", "pixels"),
     [
-        ("yuv422p -c:v rawvideo", "out.mp4", "h264", "yuv422p"),
+        ("yuv422p -c:v rawvideo", "out.mov", "h264", "yuv422p"),
         ("uyvy422 -c:v rawvideo", "out.mkv", "h264", "yuv422p"),
-        ("yuv411p -c:v rawvideo", "out.mp4", "h264", "yuv422p"),
-        ("yuv444p12le -c:v rawvideo", "out.mp4", "hevc", "yuv444p12le"),
+        ("yuv411p -c:v rawvideo", "out.mov", "h264", "yuv422p"),
+        ("yuv444p12le -c:v rawvideo", "out.mov", "hevc", "yuv444p12le"),
         ("yuv444p16le -c:v rawvideo", "out.mkv", "ffv1", "yuv444p16le"),
-        ("yuv422p -c:v rawvideo", "out.webm", "vp9", "yuv422p"),
         ("yuv422p10le -c:v prores_ks", "out.mov", "prores", "yuv422p10le"),
     ],
 )
@@ -232,7 +231,8 @@ def test_transparency_is_not_dropped_silently(refuse):
 
 def test_an_alpha_plane_that_hides_nothing_is_no_obstacle(convert):
     film("in.gif", "", seconds=0.25)
-    assert len(convert("in.gif", "out.mp4")) == 1
+    assert "transparency" not in convert("in.gif", "out.mp4")[0]
+    assert "transparency" not in convert("in.gif", "%d.jpg")[0]
 
 
 def test_an_icc_profile_stays_with_images(convert):

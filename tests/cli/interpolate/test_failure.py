@@ -120,7 +120,7 @@ def test_a_cut_off_image_is_named(refuse, suffix):
     assert str(damaged) in refuse("in", "out/")
 
 
-@pytest.mark.parametrize("size", ["W8200 H16", "W16 H4400", "W90000 H90000"])
+@pytest.mark.parametrize("size", ["W8200 H16", "W4400 H4400", "W90000 H90000"])
 def test_a_frame_above_the_limit_is_refused_from_its_header(refuse, size):
     Path("in.y4m").write_text(f"YUV4MPEG2 {size} F24:1 Ip C420jpeg\nFRAME\n")
     assert "above the limit of 8192x4352" in refuse("in.y4m", "out.y4m")

@@ -8,7 +8,7 @@ from tests.cli.interpolate.media import H264, encode, film, raw, streams, textur
 
 
 @pytest.mark.parametrize(("width", "height"), [(127, 95), (17, 9), (720, 396), (2, 2)])
-@pytest.mark.parametrize("name", ["out.mp4", "out.webm", "out.y4m"])
+@pytest.mark.parametrize("name", ["out.mov", "out.mkv", "out.y4m"])
 def test_any_size_comes_out_the_same_size(convert, width, height, name):
     frames = [texture(n, width, height) for n in range(3)]
     encode("in.mkv", frames, "gray", "-c:v ffv1 -pix_fmt yuv420p")
@@ -16,6 +16,18 @@ def test_any_size_comes_out_the_same_size(convert, width, height, name):
     made = video(name).luma
     assert made.shape == (6, height, width)
     assert np.abs(made[::2] - video("in.mkv").luma.astype(int)).mean() < 3
+
+
+@pytest.mark.parametrize("name", ["out.mp4", "out.webm"])
+def test_an_odd_side_gains_one_repeated_line_for_delivery(convert, name):
+    encode("in.mkv", [texture(n, 127, 95) for n in range(2)], "gray", "-c:v ffv1 -pix_fmt yuv420p")
+    assert "the odd size (it becomes 128x96)" in convert("in.mkv", name)[0]
+    assert streams(name, "video")[0]["pix_fmt"] == "yuv420p"
+    padded = np.pad(video("in.mkv").luma.astype(int), [(0, 0), (0, 1), (0, 1)], mode="edge")
+    error = np.abs(video(name).luma[::2] - padded)
+    assert max(error.mean(), error[:, -1].mean(), error[:, :, -1].mean()) < 3
+    convert("in.mkv", name, "--pix_fmt=yuv444p", "--overwrite")
+    assert video(name).luma.shape == (4, 95, 127)
 
 
 def test_a_codec_that_cannot_hold_the_size_names_one_that_can(refuse):
@@ -46,12 +58,21 @@ def test_a_turned_film_is_shown_the_same_way_up(convert, degrees, mirrored):
 
 
 @pytest.mark.parametrize(
-    "output", ["out.mp4", "out.webm", "out.y4m", "out.ts", "out.mkv --codec=ffv1"]
+    "output", ["out.mp4", "out.y4m", "out.ts", "out.mkv --codec=ffv1"]
 )
 def test_the_pixel_shape_is_kept(convert, output):
     film("in.mp4", f"-vf setsar=32/27 {H264}", seconds=0.25)
     convert("in.mp4", *output.split())
     assert streams(output.split()[0], "video")[0]["sample_aspect_ratio"] == "32:27"
+
+
+def test_anamorphic_webm_gives_its_display_size_in_pixels(convert):
+    film("in.mp4", f"-vf scale=720:480,setsar=32/27 {H264} -frames:v 2")
+    convert("in.mp4", "out.webm", "--factor=1")
+    header = Path("out.webm").read_bytes()[:1000]
+    sizes = [header.split(element)[1][3:9] for element in (b"\x54\xb0", b"\x54\xba")]
+    assert list(map(int.from_bytes, sizes)) == [853, 480]
+    assert b"\x54\xb2" not in header  # No unit but pixels.
 
 
 def test_completing_a_matroska_header_keeps_the_title(convert):

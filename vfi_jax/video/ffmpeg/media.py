@@ -2,7 +2,6 @@
 
 import contextlib
 import os
-import warnings
 from collections.abc import Iterator
 from fractions import Fraction
 from pathlib import Path
@@ -19,9 +18,7 @@ PIPE = "-"
 RAW_TAGS: dict[str, Any] = {"metadata_errors": "surrogateescape"} if av.__version__ < "19" else {}
 # Steps of a transport stream's clock, in seconds, past which two recordings were joined.
 JUMP_BACK, JUMP_FORWARD = Fraction(-1, 10), Fraction(10)
-
-# Only the demuxer of stills knows this option, and the demuxer is chosen while the file opens.
-warnings.filterwarnings("ignore", r".* did not use these options: \{'pattern_type': 'none'\}")
+PNG_SIGNATURE = b"\x89PNG\r\n\x1a\n"
 
 
 @contextlib.contextmanager
@@ -33,6 +30,11 @@ def blame(name: str | os.PathLike[str]) -> Iterator[None]:
         raise VfiError(f"{name}: {error.strerror or error}") from error
 
 
+def fraction(ratio: Any) -> Fraction | None:
+    """A ratio from PyAV, if it is set. PyAV 19 has a type of its own for them."""
+    return Fraction(ratio.numerator, ratio.denominator) if ratio else None
+
+
 def local_url(path: Path) -> str:
     """Keeps FFmpeg from reading `name:` at the start of a path as a protocol."""
     return f"file:{path.absolute()}"
@@ -40,10 +42,13 @@ def local_url(path: Path) -> str:
 
 def open_media(path: Path) -> InputContainer:
     """Opens a file. A playlist may name other local files, but nothing on the network."""
-    options = {"protocol_whitelist": "file", "pattern_type": "none", "fflags": "-genpts"}
+    # With `sortdts` an AVI is read by its index, so frames keep their times after a damaged part.
+    options = {"protocol_whitelist": "file", "fflags": "-genpts+sortdts"}
     with blame(path):
+        with path.open("rb") as file:  # Going by the name, FFmpeg might look for numbered stills.
+            demuxer = "apng" if file.read(len(PNG_SIGNATURE)) == PNG_SIGNATURE else None
         try:
-            return av.open(local_url(path), container_options=options, **RAW_TAGS)
+            return av.open(local_url(path), "r", demuxer, container_options=options, **RAW_TAGS)
         except (av.InvalidDataError, av.EOFError) as error:
             raise VfiError(
                 f"{path}: not a video file, or its header is missing or damaged"
@@ -68,6 +73,11 @@ def is_cover(stream: av.stream.Stream) -> bool:
 def is_broadcast(container: InputContainer) -> bool:
     """Whether the format is one, like MPEG-TS, that may start, stop and be joined anywhere."""
     return container.format.name in ("mpegts", "mpeg", "hls")
+
+
+def packet_time(packet: av.Packet) -> Fraction | None:
+    stamp = packet.dts if packet.pts is None else packet.pts
+    return None if stamp is None else stamp * packet.time_base
 
 
 def read_packets(container: InputContainer) -> Iterator[av.Packet]:

@@ -10,7 +10,13 @@ from vfi_jax.video.job.request import Request
 from vfi_jax.video.read.opening import open_source, open_stills
 from vfi_jax.video.read.source import Picture
 from vfi_jax.video.timeline import Timeline
-from vfi_jax.video.write.choosing import check_choices, choose_output
+from vfi_jax.video.write.choosing import (
+    check_choices,
+    choose_output,
+    keeps_unused_alpha,
+    needs_steady_rate,
+)
+from vfi_jax.video.write.codecs import EncoderSettings
 from vfi_jax.video.write.destination import Destination
 
 
@@ -24,13 +30,18 @@ class Plan:
         else:
             self.source = source = open_stills(inputs, request.input_fps)
         destination.check([*request.paths, *source.files])
-        check_choices(destination, request.codec, request.crf)
+        settings = EncoderSettings(
+            request.codec, request.crf, request.pix_fmt, request.codec_options
+        )
+        check_choices(destination, settings)
         self.method = load_method(request.method, request.preset, request.weights)
-        if not destination.is_folder:
+        if not keeps_unused_alpha(destination, settings):
             source.drop_unused_alpha(timing.start, timing.end)
         first = self._check_opening()
-        self.timeline = Timeline.of(timing, source.rate, first, steady=destination.kind == ".y4m")
-        self.output = choose_output(destination, source, self.timeline, request.codec, request.crf)
+        self.timeline = Timeline.of(
+            timing, source.rate, first, steady=needs_steady_rate(destination)
+        )
+        self.output = choose_output(destination, source, self.timeline, settings)
 
     @property
     def has_pipe(self) -> bool:

@@ -27,6 +27,8 @@ class Request:
     weights: str | None = None
     codec: str | None = None
     crf: float | None = None
+    pix_fmt: str | None = None
+    codec_options: str | None = None
     keep_repeats: bool = False
     overwrite: bool = False
 
@@ -44,6 +46,8 @@ class Request:
             "weights": self.weights and fingerprint(_files_under(Path(self.weights))),
             "codec": self.codec,
             "crf": self.crf,
+            "pix_fmt": self.pix_fmt,
+            "codec_options": self.codec_options,
             "keep_repeats": self.keep_repeats,
         }
         return {

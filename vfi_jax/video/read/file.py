@@ -9,52 +9,72 @@ from pathlib import Path
 from typing import Any
 
 import av
+import numpy as np
 from av.container import InputContainer
+from av.video.reformatter import ColorRange
+from PIL import Image
 
 from vfi_jax.errors import VfiError
 from vfi_jax.video.clock import Stamped, Timed, exact_times, usual_rate
 from vfi_jax.video.ffmpeg import matroska
-from vfi_jax.video.ffmpeg.filters import side_data
-from vfi_jax.video.ffmpeg.formats import check_size, format_of
+from vfi_jax.video.ffmpeg.convert import frame_of, planes_of
+from vfi_jax.video.ffmpeg.filters import FrameFilter, cropping, fitting, side_data
+from vfi_jax.video.ffmpeg.formats import Format, Pixels, check_size, format_of
 from vfi_jax.video.ffmpeg.media import (
     blame,
+    fraction,
     is_broadcast,
     is_cover,
     open_media,
-    read_packets,
+    packet_time,
     start_of,
 )
+from vfi_jax.video.read.packets import FilmPackets, longest_gap
 from vfi_jax.video.read.source import Source
 
 RATE_SAMPLE = 48
 # Some files decode wrongly from a keyframe, so a late start is approached from this far back.
 APPROACH_SECONDS = 30
-# The last block's end and the trailer, which some writers leave out and some pad.
-GIF_END, GIF_TAIL = b"\0;", 512
 # FFmpeg's own VP8 and VP9 decoders ignore alpha.
 ALPHA_DECODERS = {"vp8": "libvpx", "vp9": "libvpx-vp9"}
 # x264 and x265 write their settings into the stream.
 LOSSLESS_SETTINGS = re.compile(rb" rc=cqp mbtree=0 qp=0\b| lossless ")
-UNCARRIED_DATA = {
+# Its colours are in a space that only the metadata of each frame describes.
+DOLBY_VISION_ONLY = 5
+# Side data that describes one frame, and that no new frame can be given.
+PER_FRAME_DATA = {
     "A53_CC": "closed captions",
     "DYNAMIC_HDR_PLUS": "HDR10+ metadata",
+    "DYNAMIC_HDR_VIVID": "HDR Vivid metadata",
     "DOVI_METADATA": "Dolby Vision metadata",
-    "SPHERICAL": "the 360-degree tag",
-    "STEREO3D": "the 3D tag",
 }
 
 
 class FileSource(Source):
-    def __init__(self, path: Path) -> None:
+    """`stream_index` picks a video stream other than the main one."""
+
+    def __init__(self, path: Path, stream_index: int | None = None) -> None:
         self.name, self.files, self.path = str(path), (path,), path
         self._lag = Fraction(0)
         with blame(path), open_media(path) as container:
-            stream = _film(container, self.name)
-            check_size(self.name, stream.width, stream.height)
-            self.stream_index, self.codec = stream.index, stream.codec.canonical_name
-            self.origin, self._tick = start_of(container), stream.time_base
+            stream: Any = _film(container, self.name)
+            stream = stream if stream_index is None else container.streams[stream_index]
+            decoder = stream.codec_context
+            check_size(self.name, decoder.width, decoder.height)
+            header = matroska.header_of(stream)
+            if header.dolby_vision_profile == DOLBY_VISION_ONLY:
+                raise VfiError(
+                    f"{path}: Dolby Vision profile 5 has no right colours without its metadata, "
+                    "which new frames cannot get; convert it to HDR10 or profile 8 first"
+                )
+            left, top, right, bottom = header.crop
+            is_sane = left + right < decoder.width and top + bottom < decoder.height
+            self._cropping = cropping(*header.crop) if is_sane else []
+            self.stream_index, self.codec = stream.index, decoder.codec.canonical_name
+            self.origin, self._tick = start_of(container), fraction(stream.time_base) or Fraction(1)
             self.duration = Fraction(container.duration or 0, av.time_base) or None
             self._read_opening_packets(container, stream)
+            self._first_geometry: tuple[int, int, Fraction] | None = None
             first = next(self._stamped(Fraction(0), threads=1), None)
             if first is None:
                 raise VfiError(f"{path}: no frame of it can be decoded")
@@ -63,84 +83,116 @@ class FileSource(Source):
                 self._lag = first.time - (self._seconds(stream.start_time) or 0)
             self.format = dataclasses.replace(
                 format_of(first.frame, self.name),
-                pixel_shape=stream.sample_aspect_ratio or Fraction(1),
-                chroma_location=matroska.chroma_location(stream),
+                sample_aspect_ratio=fraction(stream.sample_aspect_ratio) or Fraction(1),
+                chroma_location=header.chroma_location,
+                spherical=header.spherical,
+                icc_profile=self._icc_profile(first.frame),
             )
+            self.film_streams = {stream.index}
+            """The streams that the pictures are made of, or that only repeat them."""
+            self._alpha: FileSource | None = None
+            if stream_index is None and container.metadata.get("major_brand") == "avis":
+                self._adopt_avif_streams(container, stream)
         attached = side_data(first.frame)
-        self.losses = tuple(what for kind, what in UNCARRIED_DATA.items() if kind in attached)
+        self.losses = tuple(what for kind, what in PER_FRAME_DATA.items() if kind in attached)
 
     def decode(self, start: Fraction = Fraction(0)) -> Iterator[Timed[av.VideoFrame]]:
-        return exact_times(self._stamped(start), self.rate, self._tick)
+        frames = exact_times(self._stamped(start), self.rate, self._tick)
+        if self._alpha is None or not self.format.pixels.alpha:
+            return frames
+        pairs = zip(frames, self._alpha.decode(start), strict=False)
+        return (c._replace(frame=_with_alpha(c.frame, a.frame, self.format)) for c, a in pairs)
+
+    def longest_gap(self, start: Fraction = Fraction(0), end: Fraction | None = None) -> Fraction:
+        piece = start + self.origin, end and end + self.origin
+        with blame(self.name):
+            return longest_gap(self.path, self.stream_index, *piece)
 
     def _read_opening_packets(self, container: InputContainer, stream: Any) -> None:
         times: list[Fraction | None] = []
-        for packet in itertools.islice(_FilmPackets(container, stream.index), RATE_SAMPLE):
+        for packet in itertools.islice(FilmPackets(container, stream.index), RATE_SAMPLE):
             if not times and self.codec in ("h264", "hevc"):
                 headers = (stream.codec_context.extradata or b"") + bytes(packet)
                 self.is_lossless = bool(LOSSLESS_SETTINGS.search(headers))
-            times.append(self._packet_time(packet))
-        known = [time for time in times if time is not None]
-        self.rate = usual_rate((stream.guessed_rate, stream.average_rate), known)
+            times.append(packet_time(packet))
+        declared = map(fraction, (stream.guessed_rate, stream.average_rate))
+        self.rate = usual_rate(declared, [time for time in times if time is not None])
+
+    def _icc_profile(self, frame: av.VideoFrame) -> bytes | None:
+        if self.codec == "apng":
+            with Image.open(self.path, formats=["PNG"]) as image:
+                return image.info.get("icc_profile")
+        # See `side_data` for why a PNG's profile must stay out of PyAV's sight.
+        profile = None if self.codec == "png" else frame.side_data.get("ICC_PROFILE")
+        return profile and bytes(profile)
+
+    def _adopt_avif_streams(self, container: InputContainer, film: Any) -> None:
+        """An animated AVIF has its alpha in a second stream, and its first frame as a still too."""
+        for stream in container.streams.video:
+            is_grey = (stream.codec_context.pix_fmt or "").startswith("gray")
+            if stream.frames <= 1:
+                self.film_streams.add(stream.index)
+            elif stream.index != film.index and is_grey and self._alpha is None:
+                self.film_streams.add(stream.index)
+                self._alpha = FileSource(self.path, stream.index)
+                pixels = self.format.pixels._replace(alpha=True)
+                if pixels.colour == "grey" or pixels.name not in av.video.format.names:
+                    raise VfiError(f"{self.name}: {self.format.pixels.name} with alpha is not read")
+                self.format = dataclasses.replace(self.format, pixels=pixels)
 
     def _stamped(self, start: Fraction, threads: int = 0) -> Iterator[Stamped[av.VideoFrame]]:
         skipped = range(1, self._packet_to_start_at(start))
-        count, damaged, failing, time = 0, 0, False, None
+        count, failing, time = 0, False, None
         with open_media(self.path) as container:
             decoder = _decoder(container.streams[self.stream_index], threads)
-            film = _FilmPackets(container, self.stream_index)
+            film = FilmPackets(container, self.stream_index)
             packets = (packet for index, packet in enumerate(film) if index not in skipped)
+            crop, fit, shapes = FrameFilter(), FrameFilter(), {}
             for packet in itertools.chain(packets, [None]):
                 try:
                     frames = decoder.decode(packet)
                     failing = failing and (packet is None or not frames)
                 except av.FFmpegError:
+                    frames, failing = [], True
                     # A recording may begin in the middle of a group of pictures.
-                    frames, failing, damaged = [], True, damaged + (count > 0)
+                    if count or not is_broadcast(container):
+                        film.damage.fail()
+                shapes[decoder.width, decoder.height] = fraction(decoder.sample_aspect_ratio)
                 for frame in frames:
                     count, time = count + 1, self._seconds(frame.best_effort_timestamp)
-                    yield Stamped(frame, time, max(frame.duration, 0) * self._tick)
-            self.damaged_packets = damaged
-            if _is_cut_short(container, self.path, failing or film.ended_badly):
+                    duration = max(frame.duration, 0) * self._tick
+                    film.damage.see(frame, None if time is None else time * self.rate)
+                    if start and time is not None and time < start:
+                        film.damage.forget()
+                    self.damaged_packets = max(self.damaged_packets, film.damage.count)
+                    shape = shapes.get((frame.width, frame.height)) or Fraction(1)
+                    frame = crop(frame, self._cropping)
+                    yield Stamped(fit(frame, self._fitting(frame, shape)), time, duration)
+            if film.is_cut_short(self.path, failing):
                 self.report_break(count / self.rate if time is None else time + 1 / self.rate)
+            else:
+                self.damaged_packets = max(self.damaged_packets, film.damage.count)
+
+    def _fitting(self, frame: av.VideoFrame, shape: Fraction) -> list[tuple[str, str]]:
+        """A stream that changes size midway is fitted to its first. `shape` is a pixel's."""
+        self._first_geometry = self._first_geometry or (frame.width, frame.height, shape)
+        width, height, first_shape = self._first_geometry
+        return fitting(frame, width, height, shape / first_shape)
 
     def _packet_to_start_at(self, start: Fraction) -> int:
         """Counts the packets before the last keyframe that is safely ahead of `start`."""
         found = 0
         if start > APPROACH_SECONDS:
             with open_media(self.path) as container:
-                for index, packet in enumerate(_FilmPackets(container, self.stream_index)):
-                    time = self._packet_time(packet)
-                    if time is None or time > start - APPROACH_SECONDS:
+                for index, packet in enumerate(FilmPackets(container, self.stream_index)):
+                    time = packet_time(packet)
+                    if time is None or time - self.origin > start - APPROACH_SECONDS:
                         break
                     found = index if packet.is_keyframe else found
         return found
 
-    def _packet_time(self, packet: av.Packet) -> Fraction | None:
-        return self._seconds(packet.dts if packet.pts is None else packet.pts)
-
     def _seconds(self, stamp: int | None) -> Fraction | None:
         return None if stamp is None else stamp * self._tick - self.origin - self._lag
-
-
-class _FilmPackets:
-    """One stream's packets. Notes whether the file's last packet, of any stream, was cut."""
-
-    def __init__(self, container: InputContainer, stream_index: int) -> None:
-        self._container, self._stream_index = container, stream_index
-        self.ended_badly = False
-
-    def __iter__(self) -> Iterator[av.Packet]:
-        # Only in a broadcast is a flawed packet worth decoding: it may lack just a few blocks.
-        takes_flawed = is_broadcast(self._container)
-        try:
-            for packet in read_packets(self._container):
-                self.ended_badly = packet.is_corrupt
-                if packet.stream_index == self._stream_index and (
-                    takes_flawed or not packet.is_corrupt
-                ):
-                    yield packet
-        except av.InvalidDataError:
-            self.ended_badly = True
 
 
 def _film(container: InputContainer, name: str) -> Any:
@@ -149,8 +201,10 @@ def _film(container: InputContainer, name: str) -> Any:
     # FFmpeg would draw a text file as a scrolling terminal.
     if not films or container.format.name == "tty":
         raise VfiError(f"{name}: there is no video in it")
+    films = [stream for stream in films if stream.frames != 1] or films
     best = container.streams.best("video")
-    film = best if best in films else films[0]
+    is_avif = container.metadata.get("major_brand") == "avis"  # Its alpha may look the better.
+    film = best if best in films and not is_avif else films[0]
     if film.codec_context is None:
         raise VfiError(f"{name}: there is no decoder for its video")
     return film
@@ -167,19 +221,10 @@ def _decoder(stream: Any, threads: int) -> Any:
     return decoder
 
 
-def _is_cut_short(container: InputContainer, path: Path, ended_badly: bool) -> bool:
-    """Judges by the file's structure, since a header's length may simply be wrong."""
-    if is_broadcast(container):
-        return False  # A recording stops anywhere.
-    size = path.stat().st_size
-    if "matroska" in container.format.name:
-        return ended_badly or (matroska.declared_size(path) or 0) > size
-    if container.format.name == "gif":
-        with path.open("rb") as file:
-            file.seek(max(0, size - GIF_TAIL))
-            tail = file.read()
-        return ended_badly or not (GIF_END in tail or tail.endswith(b"\0"))
-    indexes = (stream.index_entries for stream in container.streams)
-    return ended_badly or any(
-        index[-1].pos + index[-1].size > size for index in indexes if len(index)
-    )
+def _with_alpha(colour: av.VideoFrame, alpha: av.VideoFrame, format: Format) -> av.VideoFrame:
+    grey = Pixels.of(alpha.format.name)
+    black, white = 0, 2**grey.bits - 1
+    if alpha.color_range == ColorRange.MPEG:
+        black, white = 16 << (grey.bits - 8), 235 << (grey.bits - 8)
+    opacity = np.interp(planes_of(alpha, grey)[0], (black, white), (0, format.layout.peak))
+    return frame_of((*planes_of(colour, format.pixels), np.rint(opacity)), format)

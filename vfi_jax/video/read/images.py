@@ -8,19 +8,23 @@ from fractions import Fraction
 from pathlib import Path
 
 import av
-from PIL import Image
 
 from vfi_jax.errors import VfiError
 from vfi_jax.video.clock import Timed
-from vfi_jax.video.ffmpeg.convert import as_rgb
-from vfi_jax.video.ffmpeg.filters import run_filters, turning
-from vfi_jax.video.ffmpeg.formats import Format, check_size, display_matrix, format_of
+from vfi_jax.video.ffmpeg.convert import Converter, as_rgb
+from vfi_jax.video.ffmpeg.filters import fitting, run_filters, turning
+from vfi_jax.video.ffmpeg.formats import (
+    TRANSFER_LINEAR,
+    UNSPECIFIED,
+    Format,
+    Pixels,
+    display_matrix,
+    format_of,
+)
 from vfi_jax.video.ffmpeg.media import blame
+from vfi_jax.video.ffmpeg.sequence import IMAGE_SUFFIXES, Pattern
+from vfi_jax.video.read.image_header import file_packet, read_header
 from vfi_jax.video.read.source import Source
-
-SUFFIXES = (".png", ".jpg", ".jpeg", ".tif", ".tiff", ".bmp", ".webp")
-# By Pillow's name for what a file holds, whatever it is called.
-DECODERS = {"PNG": "png", "JPEG": "mjpeg", "TIFF": "tiff", "BMP": "bmp", "WEBP": "webp"}
 
 
 def images_in(folder: Path) -> list[Path]:
@@ -31,56 +35,78 @@ def images_in(folder: Path) -> list[Path]:
         return [int(p) if i % 2 else p for i, p in enumerate(pieces)], path.name
 
     with blame(folder):
-        named = [p for p in folder.iterdir() if p.suffix.lower() in SUFFIXES and not p.is_dir()]
-    images = sorted((path for path in named if not path.name.startswith(".")), key=order)
+        named = [p for p in folder.iterdir() if p.suffix.lower() in IMAGE_SUFFIXES]
+        images = sorted((p for p in named if not (p.name[0] == "." or p.is_dir())), key=order)
     if not images:
-        raise VfiError(f"{folder}: there are no PNG, JPEG, TIFF, BMP or WebP images in it")
+        raise VfiError(
+            f"{folder}: there are no PNG, JPEG, TIFF, BMP, WebP, EXR or DPX images in it"
+        )
     return images
 
 
+def images_like(path: Path, pattern: Pattern) -> list[Path]:
+    """The images that a name such as `shot_%04d.png` stands for, from whichever number on."""
+    with blame(path):
+        numbers = [pattern.number(other.name) for other in path.parent.iterdir()]
+    if not (found := sorted(number for number in numbers if number is not None)):
+        raise VfiError(f"{path}: there is no image with a name like {pattern.name(1)}")
+    return [path.with_name(pattern.name(number)) for number in found]
+
+
 class ImageSource(Source):
-    def __init__(self, name: str, files: Sequence[Path], rate: Fraction) -> None:
+    """With `fit`, images of another size are fitted to the first, and not refused."""
+
+    def __init__(self, name: str, files: Sequence[Path], rate: Fraction, fit: bool = False) -> None:
         self.name, self.files, self.rate = name, tuple(files), rate
         self.duration = len(files) / rate
         self._decoders: dict[Path, str] = {}
+        first = read_header(files[0])
         kinds: dict[Hashable, Path] = {}
-        sizes = []
+        profile = None
         for path in files:
-            self._decoders[path], size, kind = _header(path)
-            kinds.setdefault(kind, path)
-            sizes.append(size)
+            header = read_header(path)
+            if header.is_animated:
+                raise VfiError(f"{path}: it is an animation; give it as the only input")
             # Either way round, since an image may yet be turned upright.
-            if sorted(size) != sorted(sizes[0]):
-                raise self._size_error(path, size, sizes[0])
-        self.format = _widest([format_of(self._read(path), str(path)) for path in kinds.values()])
-        with Image.open(files[0]) as first:
-            # A profile for grey or for print would be wrong for other kinds of samples.
-            if first.mode in ("RGB", "RGBA", "P") or self.format.pixels.colour == "grey":
-                self.format = dataclasses.replace(
-                    self.format, icc_profile=first.info.get("icc_profile")
-                )
+            if not fit and sorted(header.size) != sorted(first.size):
+                raise self._size_error(path, header.size, first.size)
+            self._decoders[path], profile = header.decoder, profile or header.icc_profile
+            kinds.setdefault((header.decoder, header.kind), path)
+        self.codec = first.decoder
+        format = _widest({path: format_of(self._read(path), str(path)) for path in kinds.values()})
+        # A profile for grey would be wrong for colour, and the other way round.
+        if profile and (profile[16:20] == b"GRAY") == (format.pixels.colour == "grey"):
+            format = dataclasses.replace(format, icc_profile=profile)
+        if self.codec == "dpx" and format.transfer == TRANSFER_LINEAR:
+            # Writers put this tag on whatever they are given.
+            format = dataclasses.replace(format, transfer=UNSPECIFIED, primaries=UNSPECIFIED)
+        self.format = format
+        self._fits = fit and not format.pixels.is_float  # Scaling would clip floats.
+        self.losses = first.losses
 
     def decode(self, start: Fraction = Fraction(0)) -> Iterator[Timed[av.VideoFrame]]:
         wanted = (self.format.width, self.format.height)
         for index in range(math.ceil(start * self.rate), len(self.files)):
             frame = self._read(self.files[index])
-            if (frame.width, frame.height) != wanted:
-                raise self._size_error(self.files[index], (frame.width, frame.height), wanted)
+            if (size := (frame.width, frame.height)) != wanted:
+                if not self._fits:
+                    raise self._size_error(self.files[index], size, wanted)
+                own_size = dataclasses.replace(self.format, width=size[0], height=size[1])
+                frame = run_filters(Converter(own_size)(frame), fitting(frame, *wanted))
             yield Timed(frame, index / self.rate, (index + 1) / self.rate)
 
     def _read(self, path: Path) -> av.VideoFrame:
         with blame(path):
-            data = path.read_bytes()
-            packet = av.Packet(len(data))  # Its own buffer has the padding that decoders need.
-            packet.update(data)
             decoder = av.CodecContext.create(self._decoders[path], "r")
             if decoder.name == "mjpeg":  # It would fill the rest of a cut-off image with grey.
                 decoder.options = {"err_detect": "explode"}
-            frames = [*decoder.decode(packet), *decoder.decode(None)]  # type: ignore[attr-defined]
+            frames = [*decoder.decode(file_packet(path)), *decoder.decode(None)]  # type: ignore[attr-defined]
             if not frames:
                 raise VfiError(f"{path}: the image is damaged")
-            turns = turning(display_matrix(frames[0]))
-            return run_filters(frames[0], turns) if turns else frames[0]
+            frame, turns = frames[0], turning(display_matrix(frames[0]))
+            if turns and Pixels.of(frame.format.name).is_float:  # Filters turn only planar floats.
+                frame = Converter(format_of(frame, str(path)))(frame)
+            return run_filters(frame, turns)
 
     def _size_error(self, path: Path, size: tuple[int, int], wanted: tuple[int, int]) -> VfiError:
         return VfiError(
@@ -89,27 +115,17 @@ class ImageSource(Source):
         )
 
 
-def _header(path: Path) -> tuple[str, tuple[int, int], Hashable]:
-    """An image's decoder, its size, and a key that differs where the pixel format does."""
-    with blame(path):
-        try:
-            image = Image.open(path, formats=list(DECODERS))
-        except Image.UnidentifiedImageError as error:
-            raise VfiError(f"{path}: not an image, or a damaged one") from error
-        except Image.DecompressionBombError as error:
-            raise VfiError(f"{path}: the image is far above the size limit") from error
-    with image:
-        check_size(str(path), *image.size)
-        decoder = DECODERS.get(image.format or "", "mjpeg")  # Cameras' JPEGs open as MPO.
-        deep, sampling = ";16" in str(image.tile[:1]), str(getattr(image, "layer", ""))
-        kind = (decoder, image.mode, deep, sampling, "transparency" in image.info)
-        return decoder, image.size, kind
-
-
-def _widest(formats: list[Format]) -> Format:
+def _widest(formats: dict[Path, Format]) -> Format:
     """A format that holds them all: an optimiser may store a black first frame as grey."""
-    first = dataclasses.replace(formats[0], display_matrix=None, chroma_location="center")
-    if all(other.pixels == first.pixels for other in formats):
+    (first_path, first), *_ = formats.items()
+    first = dataclasses.replace(first, display_matrix=None, chroma_location="center")
+    for path, other in formats.items():
+        if other.pixels.is_float != first.pixels.is_float:
+            raise VfiError(f"{path}: of it and {first_path.name}, only one holds floats")
+    every = {other.pixels for other in formats.values()}
+    if len(every) == 1:
         return first
-    bits = max(other.pixels.bits for other in formats)
-    return as_rgb(first, 8 if bits == 8 else 16, any(other.pixels.alpha for other in formats))
+    bits, alpha = max(pixels.bits for pixels in every), any(pixels.alpha for pixels in every)
+    if first.pixels.is_float:
+        return dataclasses.replace(first, pixels=Pixels("rgb", bits, alpha, is_float=True))
+    return as_rgb(first, 8 if bits == 8 else 16, alpha)

@@ -11,35 +11,115 @@ from jaxtyping import UInt8
 from vfi_jax.errors import VfiError
 from vfi_jax.methods.interface import Frame
 from vfi_jax.methods.planes import Planes
+from vfi_jax.video.ffmpeg import riff
 from vfi_jax.video.ffmpeg.convert import Converter, as_rgb, frame_of
 from vfi_jax.video.ffmpeg.formats import Format
-from vfi_jax.video.ffmpeg.media import PIPE, blame
+from vfi_jax.video.ffmpeg.media import PIPE, PNG_SIGNATURE, blame
+from vfi_jax.video.ffmpeg.sequence import IMAGE_SUFFIXES, Pattern
 from vfi_jax.video.read.file import FileSource
-from vfi_jax.video.read.images import ImageSource, images_in
+from vfi_jax.video.read.images import ImageSource, images_in, images_like
 from vfi_jax.video.read.source import Source
+from vfi_jax.video.read.webp import WebpSource
 from vfi_jax.video.read.y4m import SIGNATURE, Y4mSource
 
 IMAGE_RATE = Fraction(24)
+VIDEO_SUFFIXES = frozenset(
+    [
+        ".3g2",
+        ".3gp",
+        ".apng",
+        ".asf",
+        ".avi",
+        ".avifs",
+        ".divx",
+        ".dv",
+        ".f4v",
+        ".flv",
+        ".gif",
+        ".ivf",
+        ".m2t",
+        ".m2ts",
+        ".m2v",
+        ".m4v",
+        ".mkv",
+        ".mod",
+        ".mov",
+        ".mp4",
+        ".mpeg",
+        ".mpg",
+        ".mts",
+        ".mxf",
+        ".nut",
+        ".ogv",
+        ".qt",
+        ".rm",
+        ".rmvb",
+        ".ts",
+        ".vob",
+        ".webm",
+        ".wmv",
+        ".wtv",
+        ".y4m",
+    ]
+)
 
 
-def open_source(name: str | os.PathLike[str], image_rate: Fraction = IMAGE_RATE) -> Source:
-    """Opens a video file, a folder of images, or the string "-" for y4m on standard input."""
+def open_source(
+    name: str | os.PathLike[str], image_rate: Fraction = IMAGE_RATE, fit: bool = False
+) -> Source:
+    """Opens a video file, a folder of images, a name like `shot_%04d.png`, or "-" for y4m.
+
+    With `fit`, images of another size are fitted to the first, and not refused.
+    """
     if name == PIPE:
         return Y4mSource(None)
     path = Path(name)
-    if path.is_dir():
-        return ImageSource(os.fspath(name), images_in(path), image_rate)
     with blame(path):
+        if path.is_dir():
+            return ImageSource(os.fspath(name), images_in(path), image_rate, fit)
+        if (pattern := Pattern.parse(path.name)) and not path.exists():
+            return ImageSource(os.fspath(name), images_like(path, pattern), image_rate, fit)
         path.stat()
         if not path.is_file():
             return Y4mSource(path)
         with path.open("rb") as file:
-            is_y4m = file.read(len(SIGNATURE)) == SIGNATURE
-    return Y4mSource(path) if is_y4m else FileSource(path)
+            head = file.read(riff.HEADER_SIZE)
+        is_image = head.startswith(PNG_SIGNATURE) or riff.is_webp(head)
+        if is_image and not _is_animated(path):
+            return ImageSource(os.fspath(name), [path], image_rate)
+        if riff.is_webp(head):
+            return WebpSource(path)
+    return Y4mSource(path) if head.startswith(SIGNATURE) else FileSource(path)
 
 
-def open_stills(names: Sequence[str], rate: Fraction = IMAGE_RATE) -> Source:
-    return ImageSource(names[0], [Path(name) for name in names], rate)
+def open_stills(names: Sequence[str], rate: Fraction = IMAGE_RATE, fit: bool = False) -> Source:
+    return ImageSource(names[0], [Path(name) for name in names], rate, fit)
+
+
+def is_still(path: Path) -> bool:
+    """Goes by the name, but looks into a PNG or WebP file, which may be an animation."""
+    return path.suffix.lower() in IMAGE_SUFFIXES and not _is_animated(path)
+
+
+def is_video(path: Path) -> bool:
+    suffix = path.suffix.lower()
+    return suffix in VIDEO_SUFFIXES or (suffix in IMAGE_SUFFIXES and _is_animated(path))
+
+
+def _is_animated(path: Path) -> bool:
+    """Both formats say so in a chunk before the first picture."""
+    if not path.is_file():
+        return False
+    with blame(path), path.open("rb") as file:
+        head = file.read(riff.HEADER_SIZE + 9)
+        if riff.is_webp(head):
+            return head[riff.HEADER_SIZE :].startswith(b"VP8X") and bool(head[-1] & riff.ANIMATED)
+        file.seek(len(PNG_SIGNATURE))
+        while head.startswith(PNG_SIGNATURE) and (chunk := file.read(8))[4:] not in (b"", b"IDAT"):
+            if chunk[4:] == b"acTL":
+                return int.from_bytes(file.read(4)) > 1
+            file.seek(int.from_bytes(chunk[:4]) + 4, os.SEEK_CUR)
+    return False
 
 
 def read_frames(source: Source) -> Iterator[Frame]:

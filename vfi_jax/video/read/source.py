@@ -17,6 +17,9 @@ from vfi_jax.video.ffmpeg.formats import Format
 from vfi_jax.video.ffmpeg.media import blame
 from vfi_jax.video.read.deinterlace import progressive
 
+# Lossy codecs leave alpha this far from clear and from opaque.
+ALPHA_NOISE = 1 / 32
+
 
 class Picture(NamedTuple):
     """A frame, or one field made into a frame, that is shown from `time` until `end`."""
@@ -49,6 +52,7 @@ class Source(abc.ABC):
     breaks_off: str | None = None
     """A line that says where, if the file ends before it should."""
     damaged_packets: int = 0
+    """How many frames were lost or patched up, by the decoder or the demuxer."""
 
     @abc.abstractmethod
     def decode(self, start: Fraction = Fraction(0)) -> Iterator[Timed[av.VideoFrame]]:
@@ -66,8 +70,20 @@ class Source(abc.ABC):
                 planes = planes_of(convert(field.frame), self.format.pixels)
                 yield Picture(planes, field.time, field.end, span)
 
-    def report_break(self, time: Fraction) -> None:
-        self.breaks_off = f"{self.name}: the file ends early, at {float(time):.2f} s"
+    def longest_gap(self, start: Fraction = Fraction(0), end: Fraction | None = None) -> Fraction:
+        """The longest time between two frames of a piece, if the source has timestamps."""
+        return Fraction(0)
+
+    def report_break(self, time: Fraction, cause: str = "ends early") -> None:
+        self.breaks_off = f"{self.name}: the file {cause}, at {float(time):.2f} s"
+
+    def translucent_share(self, start: Fraction, end: Fraction | None) -> float:
+        """Of the pixels that show, the share that something shows through. Reads all to know."""
+        peak, visible, opaque = self.format.layout.peak, 0, 0
+        for picture in self.pictures(start, end) if self.format.pixels.alpha else ():
+            visible += np.count_nonzero(picture.planes[-1] > peak * ALPHA_NOISE)
+            opaque += np.count_nonzero(picture.planes[-1] >= peak * (1 - ALPHA_NOISE))
+        return 1 - opaque / visible if visible else 0
 
     def drop_unused_alpha(self, start: Fraction, end: Fraction | None) -> None:
         """GIFs and screenshots often have an alpha plane that hides nothing. Reads all to know."""

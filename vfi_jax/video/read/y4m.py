@@ -13,10 +13,11 @@ import av
 from vfi_jax.errors import VfiError
 from vfi_jax.video.clock import Timed
 from vfi_jax.video.ffmpeg.formats import check_size, format_of
-from vfi_jax.video.ffmpeg.media import blame
+from vfi_jax.video.ffmpeg.media import blame, fraction
 from vfi_jax.video.read.source import Source
+from vfi_jax.video.timeline import MAX_RATE, MIN_RATE
 
-SIGNATURE = b"YUV4MPEG2"
+SIGNATURE, FRAME = b"YUV4MPEG2", b"FRAME\n"
 MAX_HEADER = 256
 # The header's names for 8-bit 4:2:0, by where the chroma samples sit.
 SITINGS = {"center": "420jpeg", "left": "420mpeg2", "topleft": "420paldv"}
@@ -36,7 +37,7 @@ class Y4mSource(Source):
             raise VfiError(f"{self.name}: there is no whole frame in it")
         self.format = dataclasses.replace(
             format_of(self._first, self.name),
-            pixel_shape=self._pixel_shape,
+            sample_aspect_ratio=self._sample_aspect_ratio,
             chroma_location=next(
                 (name for name, kind in SITINGS.items() if kind.encode() in self._header), None
             ),
@@ -59,20 +60,52 @@ class Y4mSource(Source):
         with open(target, "rb", buffering=0, closefd=self._path is not None) as file:
             reader = _CountingReader(file, self.name)
             self._header = reader.header
-            with av.open(reader, "r", format="yuv4mpegpipe") as container:
+            with _open(reader, self.name) as container:
                 stream = container.streams.video[0]
-                self.rate = stream.average_rate or Fraction(25)
-                self._pixel_shape = stream.sample_aspect_ratio or Fraction(1)
+                self.rate = fraction(stream.average_rate) or Fraction(25)
+                self._sample_aspect_ratio = fraction(stream.sample_aspect_ratio) or Fraction(1)
                 count, used = 0, len(reader.header)
-                for packet in container.demux(stream):
-                    if packet.size:
+                try:
+                    for packet in filter(lambda packet: packet.size, container.demux(stream)):
+                        if self.files and not count:
+                            size = self.files[0].stat().st_size - used
+                            self.duration = size // (len(FRAME) + packet.size) / self.rate
                         count, used = count + 1, (packet.pos or 0) + packet.size
-                        if self.files:
-                            frames = self.files[0].stat().st_size // packet.size
-                            self.duration = frames / self.rate
                         yield from packet.decode()
+                except av.InvalidDataError:
+                    # Frames carry no times, so those after the damage cannot be placed.
+                    self.report_break(count / self.rate, "is damaged")
+                    return
                 if reader.count > used:
                     self.report_break(count / self.rate)
+
+
+def _open(reader: "_CountingReader", name: str) -> av.container.InputContainer:
+    try:
+        return av.open(reader, "r", format="yuv4mpegpipe")
+    except av.FFmpegError as error:
+        shown = reader.header.decode(errors="replace").strip()
+        raise VfiError(f"{name}: the y4m header is not understood: {shown!r}") from error
+
+
+def _check_header(header: bytes, name: str) -> None:
+    """Names the causes for which FFmpeg has only one error, or none."""
+    if not header.startswith(SIGNATURE):
+        raise VfiError(f"{name}: not y4m; ffmpeg writes it with `-f yuv4mpegpipe`")
+    fields = {word[0]: word[1:] for word in header.decode("latin-1").split()[1:]}
+    size = f"{fields.get('W', '')}x{fields.get('H', '')}"
+    if not (sides := re.fullmatch(r"0*([1-9][0-9]*)x0*([1-9][0-9]*)", size)):
+        raise VfiError(f"{name}: the y4m header gives {size!r} as the size")
+    check_size(name, int(sides[1]), int(sides[2]))
+    rate = re.fullmatch(r"([0-9]+):([0-9]+)", fields.get("F", "0:0"))
+    frames, seconds = map(int, rate.groups()) if rate else (1, 0)
+    if not MIN_RATE * seconds <= frames <= MAX_RATE * seconds:  # 0:0 means unknown, and passes.
+        raise VfiError(
+            f"{name}: the y4m header gives {fields['F']!r} as the frame rate, which must be from "
+            f"{MIN_RATE} to {MAX_RATE} frames a second"
+        )
+    if fields.get("I") == "m":
+        raise VfiError(f"{name}: y4m with mixed interlacing (Im) is not read")
 
 
 class _CountingReader:
@@ -82,11 +115,7 @@ class _CountingReader:
         self._file = file
         self.header = self._pending = file.readline(MAX_HEADER)
         self.count = 0
-        size = re.search(rb" W(\d+) H(\d+)", self.header)
-        if not self.header.startswith(SIGNATURE):
-            raise VfiError(f"{name}: not y4m; ffmpeg writes it with `-f yuv4mpegpipe`")
-        if size:
-            check_size(name, int(size[1]), int(size[2]))
+        _check_header(self.header, name)
 
     def read(self, size: int) -> bytes:
         data, self._pending = self._pending or self._file.read(size), b""

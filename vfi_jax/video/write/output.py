@@ -1,7 +1,7 @@
 """What every kind of output provides."""
 
 import abc
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from fractions import Fraction
 from pathlib import Path
 from typing import NamedTuple
@@ -26,10 +26,12 @@ class Output(abc.ABC):
 
     losses: list[str]
     """What the source has and this output will not."""
+    damage: Sequence[str] = ()
+    """What could not be decoded in the other tracks. Known once `write` has ended."""
 
     @abc.abstractmethod
     def encode(self, frames: Iterable[Timed[Planes]]) -> Iterator[Coded]:
-        """Encodes a run of frames so that it can follow any other run."""
+        """Encodes a run of frames so that it can follow any other run. Threads may share this."""
 
     @abc.abstractmethod
     def write(self, coded: Iterable[Coded], path: Path, end: Fraction | None = None) -> None:

@@ -1,105 +1,172 @@
-"""Converts a sound track, and stretches it at its own pitch."""
+"""Converts a sound track, and makes it follow the time map."""
 
-import math
-from collections.abc import Iterator
+from collections.abc import Generator, Iterable, Iterator
 from fractions import Fraction
 from typing import Any
 
 import av
+import numpy as np
 from av.container import OutputContainer
 
-from vfi_jax.video.ffmpeg.filters import drain
-from vfi_jax.video.timeline import Window
-from vfi_jax.video.write.carriers import Carrier
+from vfi_jax.video.timeline import TimeMap
+from vfi_jax.video.write.channels import places
+from vfi_jax.video.write.copying import TrackWriter, span_of
+from vfi_jax.video.write.stretch import Samples, Stretcher
 
-BITS_PER_CHANNEL = 128_000
-# Opus and AAC name only the usual layouts, whose surround speakers are at the back.
-LAYOUTS = {1: "mono", 2: "stereo", 3: "3.0", 4: "4.0", 5: "5.0", 6: "5.1", 7: "6.1", 8: "7.1"}
-# The stretcher's overlapping windows make it run early, and stop short unless silence follows.
-LEAD_MILLISECONDS, PADDING_SECONDS = 11, 0.25
+BITS_PER_CHANNEL, MAX_AC3_BITS = 128_000, 640_000
+USUAL_RATE = 48_000
+# Sound follows its timestamps across a gap or an overlap of more than this many seconds.
+MAX_DRIFT = Fraction(1, 50)
+# Up to this many seconds a gap is filled with silence. A longer one stays a gap in the timestamps.
+MAX_FILL = 60
+# Sound that would be passed over for longer than this has a damaged timestamp before it.
+MAX_OVERLAP_SECONDS = 1
+# For this many seconds at its start, a piece may wait for a packet that decodes on its own.
+WARM_UP = Fraction(1, 5)
+SILENCE_BLOCK = 4096
 
 
-class SoundConverter(Carrier):
+class SoundConverter(TrackWriter):
+    """Decodes, resamples, stretches and encodes. Positions are in samples at the output's rate."""
+
     def __init__(
-        self, source: Any, container: OutputContainer, window: Window, encoder: str
+        self,
+        source: Any,
+        container: OutputContainer,
+        time_map: TimeMap,
+        encoder: str,
+        layout: av.AudioLayout,
     ) -> None:
-        self._window = window
-        rates = av.Codec(encoder, "w").audio_rates or [source.sample_rate]
-        rate = source.sample_rate if source.sample_rate in rates else 48_000
-        layout = LAYOUTS.get(source.channels, source.layout.name)
-        if encoder == "libopus" and source.channels == 4:
-            layout = "quad"
-        self.stream = container.add_stream(
-            encoder, rate, layout=layout, bit_rate=BITS_PER_CHANNEL * source.channels
-        )
-        if encoder == "flac" and source.format.bytes > 2:
-            self.stream.format = "s32"
-        self._graph: av.filter.Graph | None = None
-        self._kind: tuple = ()
-        self._ready = av.AudioFifo()
-        self._start = self._end = Fraction(0)
-        self._next_sample: int | None = None
+        decoder = source.codec_context
+        rates = av.Codec(encoder, "w").audio_rates or [decoder.sample_rate]
+        # A Blu-ray disc has AC-3 at one rate.
+        keeps_rate = decoder.sample_rate in rates and encoder != "ac3"
+        self._rate = decoder.sample_rate if keeps_rate else USUAL_RATE
+        self._map, self._layout = time_map, layout
+        self.stream = container.add_stream(encoder, self._rate)
+        context, bits = self.stream.codec_context, BITS_PER_CHANNEL * layout.nb_channels
+        context.layout = layout
+        context.bit_rate = min(bits, MAX_AC3_BITS) if encoder == "ac3" else bits
+        if encoder == "flac" and decoder.format.bytes > 2:
+            context.format = "s32"
+        self._resampler = _Resampler(self._rate, layout)
+        self._stretcher: Stretcher | None = None
+        self._due: Fraction | None = None
+        """The source time that the decoded samples have reached, by their count."""
+        self._end = Fraction(0)
+        """The same, but without the padding of a last packet."""
+        self._overlap = 0
+        self._ready = self._silence(0)
+        self._ready_at = self._written = 0
 
     def convert(self, packet: av.Packet) -> Iterator[av.Packet]:
         try:
             frames: list[Any] = packet.decode()
         except av.FFmpegError:
-            return  # The gap that damaged sound leaves is filled with silence.
+            # The gap that this leaves is filled with silence.
+            self.damaged += self._due is not None or span_of(packet)[0] > self._map.origin + WARM_UP
+            return
         for frame in frames:
-            time = self._end if frame.pts is None else frame.pts * packet.time_base
-            kind = (frame.sample_rate, frame.format.name, frame.layout.name)
-            if self._graph is None or kind != self._kind:
-                yield from self._encode(None)
-                self._graph, self._kind, self._start = self._new_graph(frame), kind, time
-                self._ready, placed = av.AudioFifo(), self._sample_at(time)
-                self._next_sample = max(placed, self._next_sample or placed)
-            self._end = time + Fraction(frame.samples, frame.sample_rate)
-            if packet.duration and len(frames) == 1:  # The last packet is partly padding.
+            time = (self._due or 0) if frame.pts is None else frame.pts * packet.time_base
+            time = yield from self._move_to(Fraction(time))
+            self._due = self._end = time + Fraction(frame.samples, frame.sample_rate)
+            if packet.duration and len(frames) == 1:
                 self._end = min(self._end, time + packet.duration * packet.time_base)
-            frame.pts = round((time - self._start) * frame.sample_rate)
-            yield from self._encode(frame)
+            self.damaged += self._overlap > MAX_OVERLAP_SECONDS * self._rate
+            yield from self._take(self._resampler(frame))
 
     def finish(self) -> Iterator[av.Packet]:
-        yield from self._encode(None)
+        yield from self._end_run()
         yield from self.stream.encode(None)
 
-    def _encode(self, frame: av.AudioFrame | None) -> Iterator[av.Packet]:
-        """Filters a frame, or None at the end, and encodes no further than the source has come."""
-        if self._graph is None or self._next_sample is None:
+    def _move_to(self, time: Fraction) -> Generator[av.Packet, None, Fraction]:
+        """Bridges a gap or an overlap. Returns the time at which the next samples will lie."""
+        if self._due is not None and abs(time - self._due) <= MAX_DRIFT:
+            return self._due
+        if self._due is None or time - self._due > MAX_FILL:
+            yield from self._end_run()
+            self._begin_run(time)
+        elif time < self._due:
+            self._overlap += round((self._due - time) * self._rate)
+        else:
+            count, self._end = round((time - self._due) * self._rate), time
+            sizes = (min(SILENCE_BLOCK, count - at) for at in range(0, count, SILENCE_BLOCK))
+            yield from self._take(map(self._silence, sizes))
+        return time
+
+    def _begin_run(self, time: Fraction) -> None:
+        self._ready, self._ready_at, self._overlap = self._silence(0), self._sample_at(time), 0
+        self._written = max(self._written, self._ready_at)
+        if not self._map.keeps_pace:
+            start = round(time * self._rate)
+            self._stretcher = Stretcher(self._map, self._rate, self._layout.nb_channels, start)
+            self._ready_at = self._stretcher.output_start
+
+    def _end_run(self) -> Iterator[av.Packet]:
+        if self._due is None:
             return
-        self._graph.push(frame)
-        for filtered in drain(self._graph):
-            filtered.pts = None
-            self._ready.write(filtered)
-        if self._next_sample < 0 and (early := self._ready.read(-self._next_sample, partial=True)):
-            self._next_sample += early.samples
-        last = self._sample_at(min(self._end, self._window.end or self._end))
-        count = min(self._ready.samples, last - self._next_sample)
-        if count > 0 and (due := self._ready.read(count)):
-            due.pts, due.time_base = self._next_sample, Fraction(1, self.stream.sample_rate)
-            self._next_sample += count
-            yield from self.stream.encode(due)
+        yield from self._take(self._resampler(None))
+        # The stretcher looks ahead, so it needs silence to finish on.
+        while self._stretcher and self._written < self._limit():
+            for stretched in self._stretcher.push(self._silence(SILENCE_BLOCK)):
+                yield from self._encode(stretched)
+                if self._written >= self._limit():
+                    break
+
+    def _take(self, blocks: Iterable[Samples]) -> Iterator[av.Packet]:
+        for block in blocks:
+            block, self._overlap = block[self._overlap :], max(0, self._overlap - len(block))
+            for stretched in self._stretcher.push(block) if self._stretcher else [block]:
+                yield from self._encode(stretched)
+
+    def _encode(self, samples: Samples) -> Iterator[av.Packet]:
+        """Encodes what lies after the last sample written, as far as the source has come."""
+        ready = np.concatenate([self._ready, samples])
+        first, stop = self._written - self._ready_at, max(self._limit() - self._ready_at, 0)
+        due, self._ready = ready[first:stop], ready[stop:]
+        self._ready_at += len(ready) - len(self._ready)
+        if len(due):
+            frame = av.AudioFrame.from_ndarray(due.reshape(1, -1), "dbl", self._layout.name)
+            frame.sample_rate, frame.time_base = self._rate, Fraction(1, self._rate)
+            frame.pts, self._written = self._written, self._written + len(due)
+            yield from self.stream.encode(frame)
+
+    def _limit(self) -> int:
+        return self._sample_at(min(self._end, self._map.end or self._end))
 
     def _sample_at(self, source_time: Fraction) -> int:
-        return round(self._window.place(source_time) * self.stream.sample_rate)
+        return round(self._map.place(source_time) * self._rate)
 
-    def _new_graph(self, like: av.AudioFrame) -> av.filter.Graph:
-        stream, stretch = self.stream, self._window.stretch
-        # `async` keeps the sound on its timestamps across gaps and overlaps.
-        filters = [("aresample", f"{stream.sample_rate}:async=1:min_hard_comp=0.02")]
-        if stretch != 1:
-            stages = math.ceil(math.log2(stretch))  # One stage at most halves the tempo.
-            tempo = max(0.5, float(stretch) ** (-1 / stages))
-            filters += [
-                ("adelay", f"{LEAD_MILLISECONDS}:all=1"),
-                ("apad", f"pad_dur={PADDING_SECONDS}"),
-            ]
-            filters += [("atempo", str(tempo))] * stages
-        filters.append(("aformat", f"f={stream.format.name}:cl={stream.layout.name}"))
-        graph = av.filter.Graph()
-        source = graph.add_abuffer(
-            sample_rate=like.sample_rate, format=like.format.name, layout=like.layout.name
-        )
-        nodes = (graph.add(name, arguments) for name, arguments in filters)
-        graph.link_nodes(source, *nodes, graph.add("abuffersink")).configure()
-        return graph
+    def _silence(self, count: int) -> Samples:
+        return np.zeros((count, self._layout.nb_channels))
+
+
+class _Resampler:
+    """Gives samples of one rate and layout, whatever the frames have. None drains it."""
+
+    def __init__(self, rate: int, layout: av.AudioLayout) -> None:
+        self._rate, self._layout = rate, layout
+        self._kind: tuple | None = None
+        self._resampler: av.AudioResampler | None = None
+        self._places: list[int] | None = None
+
+    def __call__(self, frame: av.AudioFrame | None) -> Iterator[Samples]:
+        kind = frame and (frame.sample_rate, frame.format.name, frame.layout.name)
+        if kind != self._kind:
+            yield from self._resampled(None)
+            self._kind, self._resampler = kind, None
+        if frame is not None:
+            if self._resampler is None:
+                # FFmpeg mixes only if a channel has no place, and would then drop the bass.
+                self._places = places(frame.layout, self._layout)
+                layout = self._layout if self._places is None else None
+                self._resampler = av.AudioResampler("dbl", layout, self._rate)
+            frame.pts = None
+            yield from self._resampled(frame)
+
+    def _resampled(self, frame: av.AudioFrame | None) -> Iterator[Samples]:
+        for resampled in self._resampler.resample(frame) if self._resampler else ():
+            given = resampled.to_ndarray().reshape(resampled.samples, -1)
+            samples = np.zeros((resampled.samples, self._layout.nb_channels))
+            samples[:, self._places or slice(None)] = given
+            yield samples

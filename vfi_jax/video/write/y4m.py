@@ -8,13 +8,14 @@ from typing import BinaryIO
 import numpy as np
 from av.video.reformatter import ColorRange
 
+from vfi_jax.errors import VfiError
 from vfi_jax.methods.planes import Planes
 from vfi_jax.video.clock import Timed
-from vfi_jax.video.ffmpeg.convert import planes_of
 from vfi_jax.video.ffmpeg.formats import DEPTHS, SUBSAMPLINGS, Format, Pixels
-from vfi_jax.video.read.y4m import SITINGS
+from vfi_jax.video.read.y4m import FRAME, SITINGS
+from vfi_jax.video.write.losses import picture_losses
 from vfi_jax.video.write.output import Coded, Output
-from vfi_jax.video.write.storage import Storage, by_fit
+from vfi_jax.video.write.storage import Metadata, Storage, by_fit
 
 # What the header calls each pixel format.
 KINDS = {
@@ -31,35 +32,40 @@ RANGES = {ColorRange.MPEG: " XCOLORRANGE=LIMITED", ColorRange.JPEG: " XCOLORRANG
 
 
 class Y4mOutput(Output):
-    def __init__(self, source: Format, rate: Fraction) -> None:
-        pixels = by_fit(source.pixels, KINDS)[0]
-        self._storage = Storage(source, pixels, pixels.name, has_tags=False)
-        self._rate = rate
-        self.losses = self._storage.losses()
+    """The file is `header`, and then each frame's data, so that frames can be written in place.
+
+    FFmpeg's muxer would copy each frame again, and PyAV 18 cannot give it an aspect ratio.
+    """
+
+    def __init__(self, source: Format, rate: Fraction, pix_fmt: str | None = None) -> None:
+        if pix_fmt and pix_fmt not in (names := [pixels.name for pixels in KINDS]):
+            raise VfiError(f"y4m cannot hold {pix_fmt}; it has {', '.join(names)}")
+        pix_fmt = pix_fmt or by_fit(source.pixels, KINDS)[0].name
+        self._storage = Storage(source, pix_fmt, Metadata.ASPECT)
+        self.header = _header(self._storage.stored, rate).encode()
+        self.losses = picture_losses(self._storage)
 
     def encode(self, frames: Iterable[Timed[Planes]]) -> Iterator[Coded]:
-        for planes, time, end in frames:
-            if not self._storage.is_unchanged:
-                planes = planes_of(next(self._storage.frames([planes])), self._storage.pixels)
+        for planes, time, end in self._storage.planes(frames):
             rows = (np.ascontiguousarray(plane).data for plane in planes)
-            yield Coded(b"".join([b"FRAME\n", *rows]), time, end)
+            yield Coded(b"".join([FRAME, *rows]), time, end)
 
     def write(self, coded: Iterable[Coded], path: Path, end: Fraction | None = None) -> None:
         with path.open("wb") as file:
             self.stream(coded, file)
 
     def stream(self, coded: Iterable[Coded], file: BinaryIO) -> None:
-        file.write(self._header().encode())
+        file.write(self.header)
         for frame in coded:
             file.write(frame.data)
 
-    def _header(self) -> str:
-        format = self._storage.stored
-        kind = KINDS[format.pixels]
-        if kind == "420":
-            kind = SITINGS.get(format.chroma_location or "", SITINGS["center"])
-        rate, shape = (f"{r.numerator}:{r.denominator}" for r in (self._rate, format.pixel_shape))
-        return (
-            f"YUV4MPEG2 W{format.width} H{format.height} F{rate} Ip A{shape} C{kind}"
-            f"{RANGES.get(ColorRange(format.range), '')}\n"
-        )
+
+def _header(format: Format, rate: Fraction) -> str:
+    kind = KINDS[format.pixels]
+    if kind == "420":
+        kind = SITINGS.get(format.chroma_location or "", SITINGS["center"])
+    fps, aspect = (f"{r.numerator}:{r.denominator}" for r in (rate, format.sample_aspect_ratio))
+    return (
+        f"YUV4MPEG2 W{format.width} H{format.height} F{fps} Ip A{aspect} C{kind}"
+        f"{RANGES.get(ColorRange(format.range), '')}\n"
+    )
