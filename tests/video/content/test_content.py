@@ -1,37 +1,18 @@
-import functools
 import itertools
 from fractions import Fraction
 
 import numpy as np
 import pytest
 
+from tests.video.content.pictures import YUV, frames_of, pan, view, world
 from vfi_jax.evaluation.colour import quantise, to_yuv420
-from vfi_jax.evaluation.scenes import textures
 from vfi_jax.evaluation.scenes.catalogue import named_scene
 from vfi_jax.methods.interface import Frame
 from vfi_jax.methods.planes import Layout
 from vfi_jax.video.content.marks import mark
 from vfi_jax.video.read.opening import open_source, read_frames
 
-YUV = Layout("yuv")
 NOTHING = ([], [])
-
-
-@functools.cache
-def world(shot):
-    return textures.natural(np.random.default_rng(shot), 108, 800)
-
-
-def view(shot, x):
-    return world(shot)[:, x : x + 192].copy()
-
-
-def pan(shot, count, speed=4):
-    return [view(shot, speed * n) for n in range(count)]
-
-
-def frames_of(pictures, to_planes=to_yuv420):
-    return (Frame(to_planes(np.clip(p, 0, 1)), Fraction(n)) for n, p in enumerate(pictures))
 
 
 def found(frames, layout=YUV):
@@ -131,6 +112,41 @@ def test_a_small_object_on_ones_keeps_a_pan_on_twos():
     assert marks(pictures) == NOTHING
 
 
+@pytest.mark.parametrize("seed", range(12))
+def test_a_frame_with_anything_new_is_kept(seed):
+    rng = np.random.default_rng(seed)
+    frames = list(frames_of(view(0, 8 * (n // 2)) for n in range(8)))
+    plane, size = frames[3].planes[seed % 3], (1, 2, 3, 8)[seed % 4]
+    y, x = (rng.integers(side - size) for side in plane.shape)
+    patch = plane[y : y + size, x : x + size]
+    patch[...] = patch + (80 if size < 3 else 24) * (-1.0 if patch.mean() > 128 else 1.0)
+    assert found(frames) == ([], [1, 5, 7])
+
+
+def test_a_small_step_between_large_ones_is_kept():
+    wide = world(0).repeat(4, axis=1)
+    shifts = np.cumsum([0, 40, 1, 40, 1, 40, 1, 40])
+    assert marks([wide[:, x : x + 768].reshape(108, 192, 4, 3).mean(2) for x in shifts]) == NOTHING
+
+
+@pytest.mark.parametrize("length", [1, 2, 3])
+def test_a_montage_has_all_its_cuts_and_no_repeats(length):
+    pictures = [picture for shot in range(6) for picture in pan(shot, length, speed=1)]
+    assert marks(pictures) == (list(range(length, 6 * length, length)), [])
+
+
+@pytest.mark.parametrize("light", [0, 1])
+@pytest.mark.parametrize(("on", "off"), [(1, 1), (2, 2), (3, 1), (1, 2)])
+def test_no_motion_is_followed_into_a_strobe(light, on, off):
+    is_blank = [n % (on + off) >= on for n in range(12)]
+    pictures = [0 * p + light if b else p for p, b in zip(pan(0, 12, 1), is_blank, strict=True)]
+    marked = list(mark(frames_of(pictures), YUV))
+    assert [m.cut or m.fade for m in marked[1:]] == [
+        a != b for a, b in itertools.pairwise(is_blank)
+    ]
+    assert not any(m.repeat for m in marked)
+
+
 def test_a_slow_drift_keeps_a_figure_on_twos():
     drift = [(1 - n / 8) * view(0, 0) + n / 8 * view(0, 2) for n in range(8)]
     assert (
@@ -196,6 +212,7 @@ def test_a_film_without_repeats_is_read_at_most_twelve_frames_ahead():
         assert 30 - pictures.__length_hint__() <= index + 1 + 12
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("step", [1, 2])
 def test_ordinary_footage_has_no_marks(test_data, step):
     clips = sorted((test_data / "eval" / "cif").iterdir())

@@ -68,8 +68,9 @@ def follow(
     """The cadence at the last frame of `history`. `ends` says that the film ends with `future`."""
     here = history[-1]
     if current:
-        fit = _Fit(np.array([current]), [here, *future], history[-2].gap or here.gap)
-        if not fit.conflicts.any():
+        # A cut may start another phase, which shows only some frames later.
+        checked = [here, *future] if here.change == Change.CUT else [here]
+        if not _Fit(np.array([current]), checked, history[-2].gap or here.gap).conflicts.any():
             return current
     is_whole_film = ends and history[0].number == 0
     return _search([*history, *future], len(history) - 1, is_whole_film, current)
@@ -95,7 +96,7 @@ def _search(
     gap = evidence[here].gap or evidence[-1].gap
     if gap <= 0:
         return None
-    cadences, needed = _candidates(round(1 / gap))
+    cadences, needed, is_common = _candidates(round(1 / gap))
     fit = _Fit(cadences, evidence, gap)
     position = np.arange(len(evidence))
     start = np.where(fit.conflicts & (position <= here), position + 1, 0).max(axis=1)
@@ -108,8 +109,9 @@ def _search(
     is_current = (cadences == (current or -1)).all(axis=1)
     is_proven = is_enough & (explained >= needed) & (sure >= LEAST_REPEATS)
     found = np.flatnonzero((start <= here) & (is_proven | is_current))
-    # The sort is stable, and the candidates come simplest first.
-    for index in sorted(found, key=lambda i: (-stop[i], -explained[i], not is_current[i])):
+    # An odd rate may bridge an edit by chance. The sort is stable, and simple cadences come first.
+    reach = stop + LEAST_FRAMES * is_common
+    for index in sorted(found, key=lambda i: (-reach[i], -explained[i], not is_current[i])):
         cadence = Cadence(*cadences[index].tolist())
         if is_current[index] or not _hides_dropped(cadence, evidence[start[index] : stop[index]]):
             return cadence
@@ -136,20 +138,21 @@ class _Fit:
 
 
 @functools.lru_cache(64)
-def _candidates(rate: int) -> tuple[Int[np.ndarray, "count 3"], Int[np.ndarray, " count"]]:
-    """The cadences at a frame rate, and how many frames each must explain."""
+def _candidates(rate: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The cadences at a frame rate, how many frames each must explain, and which are common."""
     common = {Fraction(own, rate) for own in COMMON_RATES if own < rate}
     common = {ratio for ratio in common if ratio * MOST_SHOWINGS_IN_CADENCE >= 1}
     cycles = [*range(2, LONGEST_CYCLE + 1), *(q for q in range(2, 31) if rate % q == 0)]
     others = {Fraction(p, q) for q in cycles for p in range(1, q) if p * MOST_SHOWINGS >= q}
-    cadences, needed = [], []
+    cadences, needed, is_common = [], [], []
     for ratio in sorted(common | others, key=lambda ratio: (ratio.denominator, ratio)):
         p, q = ratio.numerator, ratio.denominator
         # Frames from one picture with the rarer number of showings to the next.
         beat = q / max(min(q % p, -q % p), 1)
         cadences += [(p, q, phase) for phase in range(q)]
         needed += [2 * beat - 2 if ratio in common else 4 * beat - 2] * q
-    return np.array(cadences), np.array(needed)
+        is_common += [ratio in common] * q
+    return np.array(cadences), np.array(needed), np.array(is_common)
 
 
 def _hides_dropped(cadence: Cadence, run: Sequence[Evidence]) -> bool:

@@ -19,11 +19,15 @@ ABOVE_NOISE = 3.0
 MENDED_SHARE, MENDED_REACH = 0.3, 2
 # No allowance exceeds this many times the mean difference where things move.
 ABOVE_MEAN = 100.0
+# A change in so few blocks, all others being exact, is smaller than a codec's. It has a lower floor.
+SPECK_BLOCKS, SPECK_FLOOR = 4, 2.0
 
 
 def has_new_detail(step: Step, motion: Sequence[Step]) -> bool:
     """Looks at every pixel of every plane. `motion` holds the steps around that move."""
     for plane, blocks in enumerate(step.blocks):
+        if np.count_nonzero(blocks) <= SPECK_BLOCKS and blocks.sum() > SPECK_FLOOR:
+            return True
         if blocks.max() <= FLOOR:
             continue
         noise = ABOVE_NOISE * np.sort(_regional_peaks(blocks), axis=None)[-NOISY_REGIONS]

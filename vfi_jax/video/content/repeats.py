@@ -18,8 +18,8 @@ MEAN_RATIO = 0.25
 DRIFTING_SHARE = 0.003
 # A change in fewer tiles may be a typed letter or a blinking light.
 MANY_TILES = 10
-# A change of this many codes, of which a shift explains this share, is slow motion and not noise.
-LEAST_SHIFT, SHIFTED_SHARE = 2.0, 0.87
+# A mean change of this many codes, of which a shift explains this share, is motion and not noise.
+LEAST_SHIFT, SHIFTED_SHARE = 0.6, 0.6
 # A step below this share of the steps on both sides may be a repeat that coding has disturbed.
 DIP_RATIO = 0.7
 # Below this peak nothing changes.
@@ -79,7 +79,7 @@ def change_outside_pause(earlier: Sequence[Step], step: Step, later: Sequence[St
 
 
 def _shows_news(step: Step, bounds: list[Step]) -> bool:
-    is_shifted = step.peak > LEAST_SHIFT and step.shifted_share > SHIFTED_SHARE
+    is_shifted = step.size > LEAST_SHIFT and step.shifted_share > SHIFTED_SHARE
     return is_shifted or has_new_detail(step, bounds)
 
 

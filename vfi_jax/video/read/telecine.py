@@ -90,7 +90,7 @@ class _Lean(NamedTuple):
 
 
 _Border: TypeAlias = tuple[tuple[_Lean, _Lean], tuple[_Lean, _Lean]]
-"""The two fields that meet where a frame begins: if top fields come first, and if bottom ones do."""
+"""The two fields that meet where a frame begins: if top fields come first, or bottom ones."""
 
 
 def match_fields(frames: Iterable[TimedFrame]) -> Iterator[TimedFrame]:
@@ -176,8 +176,8 @@ def _tile_means(values: Field) -> Float[np.ndarray, "tile_rows tile_columns"]:
 
 def _sides(leans: Sequence[_Lean]) -> list[_Side]:
     """For these fields, and for the one at either end, which can only turn inwards."""
-    changes = [0.0, *(field.change for field in leans), 0.0]
-    around = [min(a or b, b or a) for a, b in zip(changes, changes[2:], strict=False)]
+    changes = [math.inf, *(field.change for field in leans), math.inf]
+    around = list(map(min, changes, changes[2:]))
     middles = {i for i, field in enumerate(leans) if field.change < STILL_SHARE * around[i]}
     beats = {i for i in middles if middles & {i - CYCLE, i + CYCLE}}
     chosen = [_Side.AFTER]
