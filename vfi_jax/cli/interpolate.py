@@ -1,40 +1,47 @@
 """Up-converts a video to a higher frame rate, or slows it down.
 
 Usage: vfi interpolate IN OUT [flags]
-       vfi interpolate FIRST.png SECOND.png OUT [flags]
+       vfi interpolate STILL STILL... OUT --duration=TIME [flags]
+       vfi interpolate IN... --output_dir=DIR [flags]
 
-IN and OUT are a video file, a folder of images (end OUT in /), or - for a y4m pipe.
-After any interruption, the same command resumes.
+IN and OUT are a video file, a folder of images (end OUT in /), a pattern such as name_%04d.png,
+or - for a y4m pipe. After any interruption, the same command resumes.
 
 Example:
   vfi interpolate in.mp4 out.mp4 --fps=60
 """
 
 import atexit
+import dataclasses
 import os
-import re
 import shutil
 import sys
 import time
-from fractions import Fraction
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from absl import flags as absl_flags
 
 from vfi_jax import distributed
-from vfi_jax.cli import process_flags
-from vfi_jax.errors import VfiError
-from vfi_jax.methods.registry import DEFAULT_METHOD, METHODS, PRESETS
-from vfi_jax.video.timeline import Timing
+from vfi_jax.cli import process_flags, timing_flags
+from vfi_jax.cli.process import INTERRUPTED
+from vfi_jax.errors import VfiError, one_line
+from vfi_jax.methods.registry import DEFAULT_METHOD, METHODS, PRESETS, load_method
 
 if TYPE_CHECKING:
-    from vfi_jax.video.job.request import Summary
+    from vfi_jax.methods.interface import Method
+    from vfi_jax.video.job.request import Request
 
-NUMBER = r"(\d{1,9}(\.\d{0,9})?|\.\d{1,9})"
-# Decimals that stand for the rates of NTSC.
-NTSC = {"23.976": 24, "23.98": 24, "29.97": 30, "47.952": 48, "59.94": 60, "119.88": 120}
 NVIDIA_DRIVER = Path("/dev/nvidiactl")
+MAX_WORKERS = 1024
+VALUES = {
+    **timing_flags.VALUES,
+    "input_fps": "RATE",
+    "output_dir": "DIR",
+    "pix_fmt": "FORMAT",
+    "codec_options": "KEY=VALUE,...",
+}
+SEVERAL_CLIPS = "to convert several clips, give --output_dir=DIR"
 
 
 def define_flags(flags: absl_flags.FlagValues) -> None:
@@ -44,127 +51,151 @@ def define_flags(flags: absl_flags.FlagValues) -> None:
     def switch(name: str, help: str) -> None:
         absl_flags.DEFINE_bool(name, False, help, flags)
 
-    absl_flags.DEFINE_integer(
-        "factor", None, "Makes this many frames of each one. Default: 2.", flag_values=flags
-    )
-    text("fps", "Makes a constant frame rate, such as 60 or 60000/1001.")
-    text("slow", "Slows down this many times, at the same frame rate. Sound keeps its pitch.")
-    text("start", "Converts from this time, in seconds or [HH:]MM:SS.")
-    text("end", "Converts until this time.")
-    switch("loop", "Leads the last frame back to the first.")
+    timing_flags.define_flags(flags)
     switch("keep_repeats", "Does not count a picture shown two or three times as one.")
-    text("input_fps", "The frame rate of a folder of images.", "24")
+    switch("repair", "Rebuilds freezes of up to eight frames within motion.")
+    switch("compare", "Shows the source on the left and the result on the right.")
+    text("input_fps", "The frame rate of still images.", "24")
+    text("output_dir", "Converts every IN, a video or a folder of videos, into this folder.")
     text("method", f"One of {', '.join(METHODS)}. Default: {DEFAULT_METHOD}.")
     text("preset", f"One of {', '.join(PRESETS)}.", "quality")
     text("weights", "A training workdir, a checkpoint or a weights file. It names its own method.")
-    text("codec", "h264, hevc, av1, vp9, prores, ffv1, or any encoder that PyAV has.")
-    text("pix_fmt", "As in ffmpeg. Default: 4:2:0 in MP4 and WebM, else the source's.")
-    text("codec_options", "Options for the encoder, as k=v,k=v.")
+    text(
+        "codec",
+        "h264, hevc, av1, vp9, prores, ffv1, or any encoder that PyAV has. "
+        "Default: one that holds the source.",
+    )
     absl_flags.DEFINE_float(
         "crf", None, "Lower is better and larger. Default: visually lossless.", flag_values=flags
     )
+    text("pix_fmt", "As in ffmpeg. Default: 4:2:0 in MP4 and WebM, and else the source's.")
+    text("codec_options", "Options for the encoder, as in ffmpeg.")
     switch("overwrite", "Replaces an existing output.")
+    absl_flags.DEFINE_integer(
+        "workers",
+        None,
+        "How many chunks are drawn at once. Default: as many as cores and memory allow.",
+        lower_bound=1,
+        upper_bound=MAX_WORKERS,
+        flag_values=flags,
+    )
     process_flags.define_flags(flags)
 
 
 def run(flags: absl_flags.FlagValues, arguments: list[str]) -> None:
     started = time.monotonic()
-    if len(arguments) not in (2, 3) or not all(arguments):
-        raise VfiError("give an input and an output, as in: vfi interpolate in.mp4 out.mp4")
+    inputs, output = _split(arguments, flags.output_dir)
+    timing, input_fps = timing_flags.timing(flags), timing_flags.rate("input_fps", flags.input_fps)
+    _start_jax(flags)
+
+    from vfi_jax.video.job.request import Request
+
+    same_names = (field.name for field in dataclasses.fields(Request) if field.name in flags)
+    settings = {name: flags[name].value for name in same_names} | {"input_fps": input_fps}
+    request = Request(inputs, output, timing, **settings)
+    if flags.output_dir is None:
+        _refuse_several_clips(request)
+        _convert(request, started)
+    else:
+        _convert_each(request)
+
+
+def _split(arguments: list[str], output_dir: str | None) -> tuple[list[str], str]:
+    if output_dir is not None:
+        if not (arguments and all(arguments) and output_dir):
+            raise VfiError("give clips and a folder, as in: vfi interpolate *.mp4 --output_dir=out")
+        return arguments, output_dir
+    if len(arguments) < 2 or not all(arguments):
+        raise VfiError(
+            f"give an input and an output, as in: vfi interpolate in.mp4 out.mp4; {SEVERAL_CLIPS}"
+        )
     *inputs, output = arguments
-    if output == "-" and sys.stdout.isatty():
+    if "-" in inputs and sys.stdin is None:
+        raise VfiError("standard input is closed")
+    if output == "-" and (sys.stdout is None or sys.stdout.isatty()):
         raise VfiError("- writes raw video; send it into a pipe or a file")
-    timing, input_fps = _timing(flags), _ratio("input_fps", flags.input_fps)
-    distributed.join(process_flags.processes(flags))
+    return inputs, output
+
+
+def _start_jax(flags: absl_flags.FlagValues) -> None:
+    import jax
 
     from vfi_jax.cli.compiling import use_compile_cache
-    from vfi_jax.cli.progress import Progress, say
-    from vfi_jax.video.job.request import Request
+    from vfi_jax.cli.progress import say
+
+    # A CPU device would queue all workers' programs in one line. Now each runs its own.
+    jax.config.update("jax_cpu_enable_async_dispatch", False)
+    distributed.join(process_flags.processes(flags))
+    use_compile_cache()
+    has_gpu = NVIDIA_DRIVER.exists() or shutil.which("nvidia-smi") is not None
+    if has_gpu and "JAX_PLATFORMS" not in os.environ and jax.default_backend() == "cpu":
+        fix = 'pip install "jax[cuda12]"' if sys.platform == "linux" else "run vfi under WSL 2"
+        say(f"an NVIDIA GPU is present, but JAX is on the CPU; fix: {fix}")
+
+
+def _refuse_several_clips(request: "Request") -> None:
+    """`vfi interpolate *.mp4` must not read as if the last clip were the output."""
+    from vfi_jax.outputs import is_read
+    from vfi_jax.video.job.batch import videos_in
+    from vfi_jax.video.read.opening import is_still, is_video
+
+    first, *others = inputs = [Path(name) for name in request.inputs]
+    output = Path(request.output)
+    if others:
+        if clip := next((path for path in inputs if is_video(path) or path.is_dir()), None):
+            raise VfiError(f"{clip}: only stills can be joined; {SEVERAL_CLIPS}")
+    elif first.is_dir():
+        if videos_in(first) and not any(map(is_still, first.iterdir())):
+            raise VfiError(f"{first}: it holds videos and no images; {SEVERAL_CLIPS}")
+    elif is_video(first) and is_video(output) and output.is_file():
+        advice = f"use --overwrite to replace it; {SEVERAL_CLIPS}"
+        if not (request.overwrite or is_read([output], inputs)):
+            raise VfiError(f"{output}: it already exists; {advice}")
+
+
+def _convert(request: "Request", started: float, method: "Method | None" = None) -> None:
+    from vfi_jax.cli.progress import Progress, closing_line, say
+    from vfi_jax.video.job import threads
     from vfi_jax.video.job.running import interpolate_video
 
-    use_compile_cache()
-    if _has_idle_gpu():
-        say('an NVIDIA GPU is present, but JAX is on the CPU; fix: pip install "jax[cuda12]"')
-    request = Request(
-        inputs,
-        output,
-        timing,
-        input_fps,
-        method=flags.method,
-        preset=flags.preset,
-        weights=flags.weights,
-        codec=flags.codec,
-        crf=flags.crf,
-        pix_fmt=flags.pix_fmt,
-        codec_options=flags.codec_options,
-        keep_repeats=flags.keep_repeats,
-        overwrite=flags.overwrite,
-    )
-    name = "standard output" if output == "-" else output
+    name = "standard output" if request.output == "-" else request.output
     progress = Progress(name)
     try:
-        summary = interpolate_video(request, progress)
+        summary = interpolate_video(request, progress, method)
     except BaseException as error:
-        _exit_without_waiting(error)
+        # A thread that is still compiling would delay Python's orderly exit, or crash it.
+        if threads.any_left_behind():
+            atexit.register(os._exit, INTERRUPTED if isinstance(error, KeyboardInterrupt) else 1)
         raise
     finally:
         progress.close()
     if summary:
-        say(_closing_line(name, summary, time.monotonic() - started))
+        say(closing_line(name, summary, time.monotonic() - started))
 
 
-def _timing(flags: absl_flags.FlagValues) -> Timing:
-    return Timing(
-        factor=flags.factor,
-        fps=None if flags.fps is None else _ratio("fps", flags.fps),
-        slow=None if flags.slow is None else _ratio("slow", flags.slow),
-        start=_seconds("start", flags.start or "0"),
-        end=None if flags.end is None else _seconds("end", flags.end),
-        loop=flags.loop,
-    )
+def _convert_each(request: "Request") -> None:
+    """Converts the clips of `request.inputs` into the folder `request.output`."""
+    from vfi_jax.cli.progress import counted, say
+    from vfi_jax.video.job.batch import find_clips
 
-
-def _ratio(name: str, text: str) -> Fraction:
-    if name != "slow" and text in NTSC:
-        return Fraction(NTSC[text] * 1000, 1001)
-    if re.fullmatch(rf"{NUMBER}|\d{{1,9}}/[1-9]\d{{0,8}}", text) and (
-        ratio := Fraction(text).limit_denominator(10_000)
-    ):
-        return ratio
-    raise VfiError(f"--{name} must be a number above 0, such as 60 or 60000/1001, not {text!r}")
-
-
-def _seconds(name: str, text: str) -> Fraction:
-    if not re.fullmatch(rf"(\d{{1,9}}:){{0,2}}{NUMBER}", text):
-        raise VfiError(f"--{name} must be seconds or [HH:]MM:SS, not {text!r}")
-    parts = reversed(text.split(":"))
-    return sum((Fraction(part) * 60**place for place, part in enumerate(parts)), Fraction(0))
-
-
-def _has_idle_gpu() -> bool:
-    import jax
-
-    chosen = "JAX_PLATFORMS" in os.environ
-    present = NVIDIA_DRIVER.exists() or shutil.which("nvidia-smi") is not None
-    return present and not chosen and jax.default_backend() == "cpu"
-
-
-def _exit_without_waiting(error: BaseException) -> None:
-    """A thread that is still compiling would delay Python's orderly exit, or crash it."""
-    from vfi_jax.video.job import threads
-
-    if threads.any_left_behind():
-        atexit.register(os._exit, 130 if isinstance(error, KeyboardInterrupt) else 1)
-
-
-def _closing_line(output: str, summary: "Summary", seconds: float) -> str:
-    def counted(number: int, thing: str) -> str:
-        return f"{number} {thing}{'' if number == 1 else 's'}"
-
-    damaged = f", {counted(summary.damaged, 'damaged frame')} bridged" if summary.damaged else ""
-    devices = f"{summary.device_count} x " if summary.device_count > 1 else ""
-    return (
-        f"{output}: {summary.frames_in} frames in, {summary.frames_out} out, "
-        f"{counted(summary.cuts, 'cut')}, {counted(summary.repeats, 'repeat')}{damaged}, "
-        f"{summary.frames_made / seconds:.1f} frames/s on {devices}{summary.device}"
-    )
+    folder = Path(request.output)
+    clips, failed = find_clips(request.inputs, folder), []
+    method = load_method(request.method, request.preset, request.weights)
+    if folder.exists() and not folder.is_dir():
+        raise VfiError(f"{folder}: it is a file, and --output_dir needs a folder")
+    folder.mkdir(parents=True, exist_ok=True)
+    for source, output in clips:
+        if output.is_file() and not request.overwrite:
+            say(f"{output}: already there, so skipped; --overwrite makes it again")
+            continue
+        one = dataclasses.replace(request, inputs=[str(source)], output=str(output))
+        try:
+            _convert(one, time.monotonic(), method)
+        except (VfiError, OSError) as error:
+            line = one_line(error)
+            say(line if str(source) in line else f"{source}: {line}")
+            failed.append(str(source))
+    if failed:
+        raise VfiError(
+            f"{len(failed)} of {counted(len(clips), 'clip')} failed: {', '.join(failed)}"
+        )

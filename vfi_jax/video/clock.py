@@ -11,6 +11,7 @@ T = TypeVar("T")
 # Matroska rounds to 1/1000 s and QuickTime often to 1/600 s, and remuxing keeps that error.
 MIN_ROUNDING, MAX_ROUNDING = Fraction(1, 1000), Fraction(1, 600)
 FALLBACK_RATE = Fraction(25)
+FILM_RATE, TELECINE_RATE = Fraction(24000, 1001), Fraction(30000, 1001)
 
 
 class Stamped(NamedTuple, Generic[T]):
@@ -39,7 +40,9 @@ def usual_rate(declared: Iterable[Fraction | None], times: Sequence[Fraction]) -
     # The mean of the steps near the median is free of both rounding and dropped frames.
     step = statistics.mean(s for s in steps if abs(s - median) <= median / 2)
     whole = Fraction(round(1 / step))
-    agreeing = (rate for rate in (*rates, whole) if abs(rate * step - 1) < Fraction(1, 20))
+    # A disc with soft telecine declares the rate of its fields' frames, not the film's.
+    film = [FILM_RATE] if TELECINE_RATE in rates and whole == round(FILM_RATE) else []
+    agreeing = (rate for rate in (*rates, *film, whole) if abs(rate * step - 1) < Fraction(1, 20))
     return next(agreeing, (1 / step).limit_denominator(1001))
 
 
@@ -51,7 +54,7 @@ def exact_times(frames: Iterable[Stamped[T]], rate: Fraction, tick: Fraction) ->
     if (first := next(rising, None)) is None:
         return
     frame, origin, duration = first
-    time = origin
+    time, previous_length = origin, step
     del first
 
     def snap(stamp: Fraction, after: Fraction) -> Fraction:
@@ -63,14 +66,18 @@ def exact_times(frames: Iterable[Stamped[T]], rate: Fraction, tick: Fraction) ->
     for following, stamp, following_duration in rising:
         end = snap(stamp, time)
         yield Timed(frame, time, end)
-        frame, time, duration = following, end, following_duration
-    yield Timed(frame, time, snap(time + (duration or step), time))
+        frame, time, duration, previous_length = following, end, following_duration, end - time
+    # Live recordings and FLV give every frame one tick, or nothing.
+    if not duration or duration < min(step, previous_length) / 2:
+        duration = step
+    yield Timed(frame, time, snap(time + duration, time))
 
 
 def _rising(
     frames: Iterable[Stamped[T]], step: Fraction
 ) -> Iterator[tuple[T, Fraction, Fraction | None]]:
     last: Fraction | None = None
+    lasted = step
     for current, following in itertools.pairwise(itertools.chain(frames, [None])):
         assert current is not None
         time, limit = current.time, following.time if following else None
@@ -79,6 +86,13 @@ def _rising(
         else:
             limit = limit if limit is not None and limit > last else None
             if time is None or time <= last or (limit is not None and time > limit):
-                time = last + (step if limit is None else min(step, (limit - last) / 2))
+                time = last + _guessed_step(lasted, step, None if limit is None else limit - last)
         yield current.frame, time, current.duration
-        last = time
+        last, lasted = time, current.duration or step
+
+
+def _guessed_step(stated: Fraction, usual: Fraction, room: Fraction | None) -> Fraction:
+    """How long a frame lasts before one without a time. `room` is until the one after that."""
+    if usual / 2 <= stated <= 2 * usual and (room is None or stated <= room - usual / 2):
+        return stated
+    return usual if room is None else min(usual, room / 2)

@@ -60,6 +60,8 @@ class Timing:
             raise VfiError("--start must not be negative")
         if self.end is not None and self.end <= self.start:
             raise VfiError("--end must come after --start")
+        if self.duration is not None and self.duration <= 0:
+            raise VfiError("--duration must be above 0")
         if self.duration is not None and (self.start or self.end):
             raise VfiError("--duration spreads all the stills, so it takes no --start or --end")
         if not 0 <= self.shutter <= 360:
@@ -83,18 +85,6 @@ def check_rate(name: str, rate: Fraction) -> None:
     if not MIN_RATE <= rate <= MAX_RATE:
         limits = f"{float(MIN_RATE):g} to {MAX_RATE}"
         raise VfiError(f"{name} must be from {limits} frames a second, not {float(rate):.10g}")
-
-
-class Window(NamedTuple):
-    """The part of the source that is kept, and how its times map to the output's."""
-
-    origin: Fraction = Fraction(0)
-    """The source time that becomes zero."""
-    end: Fraction | None = None
-    stretch: Fraction = Fraction(1)
-
-    def place(self, source_time: Fraction) -> Fraction:
-        return (source_time - self.origin) * self.stretch
 
 
 @dataclasses.dataclass(frozen=True)
@@ -174,12 +164,22 @@ class Timeline:
     """The source time of the first frame."""
     rate: Fraction
     """The output's frames a second."""
+    factor: Fraction
+    """Output frames for each source frame, where there are most."""
     divisions: int | None = None
     """Into how many parts each source frame's time is divided. None asks for a steady `rate`."""
     open_share: Fraction = Fraction(0)
     """The share of an output frame's time, centred on its start, for which the shutter is open."""
     count: int | None = None
     """The number of frames, if they end before the source does."""
+
+    def __post_init__(self) -> None:
+        if self.factor > MAX_FACTOR:
+            raise VfiError(
+                f"{float(self.factor):.6g} frames for each source frame is a factor above the "
+                f"limit of {MAX_FACTOR}"
+            )
+        check_rate("the output's rate", self.rate)
 
     @classmethod
     def of(
@@ -191,7 +191,7 @@ class Timeline:
         steady = steady or bool(timing.fps or timing.ramp or timing.shutter)
         time_map = TimeMap(first if timing.start else Fraction(0), timing.end, timing.slowdowns)
         divisions = None if steady or ratio.denominator > 1 else int(ratio)
-        return cls(time_map, first, rate, divisions, timing.shutter / 360)._checked(ratio)
+        return cls(time_map, first, rate, ratio, divisions, timing.shutter / 360)
 
     @classmethod
     def of_stills(cls, timing: Timing, source_rate: Fraction, stills: int) -> "Timeline":
@@ -200,7 +200,7 @@ class Timeline:
         steps, closing = (stills, 0) if timing.loop else (stills - 1, 1)
         if timing.factor:
             count = steps * timing.factor + closing
-            rate = count / (timing.duration or MIN_RATE**2)
+            rate = count / timing.duration
         else:
             rate = timing.fps or STILLS_RATE
             count = round(timing.duration * rate)
@@ -208,16 +208,7 @@ class Timeline:
             raise VfiError(f"--duration={float(timing.duration):g} is less than two frames")
         ratio = Fraction(count - closing, steps)
         time_map = TimeMap(ramp=((Fraction(0), ratio * source_rate / rate),))
-        return cls(time_map, Fraction(0), rate, None, timing.shutter / 360, count)._checked(ratio)
-
-    def _checked(self, ratio: Fraction) -> "Timeline":
-        if ratio > MAX_FACTOR:
-            raise VfiError(
-                f"{float(ratio):.6g} frames for each source frame is a factor above the limit "
-                f"of {MAX_FACTOR}"
-            )
-        check_rate("the output's rate", self.rate)
-        return self
+        return cls(time_map, Fraction(0), rate, ratio, None, timing.shutter / 360, count)
 
     def exposures(self, shown: Span, frame: Span) -> Iterator[Exposure]:
         """What is due while a picture shows, which is for all or part of a source frame."""
@@ -235,7 +226,3 @@ class Timeline:
             if (is_centre := start <= time < stop) or opens < closes:
                 a, b = (shown[0] if t == start else source_time(t) for t in (opens, closes))
                 yield Exposure((time, time + step), (a, b), is_centre)
-
-    @property
-    def window(self) -> Window:
-        return Window(self.time_map.origin, self.time_map.end, self.time_map.ramp[0][1])

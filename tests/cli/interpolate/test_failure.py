@@ -45,6 +45,14 @@ sys.exit(main())
         ("in.mp4 out.mp4 --fps=1/0", "--fps must be a number"),
         ("in.mp4 out.mp4 --fps=0", "--fps must be a number"),
         ("in.mp4 out.mp4 --fps=60 --factor=2", "only one of"),
+        ("in.mp4 out.mp4 --slow=2 --ramp=0:1", "only one of"),
+        ("in.mp4 out.mp4 --slow=512 --fps=60", "above the limit of 1024"),
+        ("in.mp4 out.mp4 --ramp=0:1,2", "--ramp must be times with slowdowns"),
+        ("in.mp4 out.mp4 --ramp=0:1,2:0", "--ramp must be times with slowdowns"),
+        ("in.mp4 out.mp4 --ramp=2:1,1:4", "times of --ramp must rise"),
+        ("in.mp4 out.mp4 --shutter=361", "--shutter must be from 0 to 360"),
+        ("in.mp4 out.mp4 --workers=0", "--workers"),
+        ("empty out.mp4 --input_fps=999999999", "--input_fps must be from 0.0001 to 100000"),
         ("in.mp4 out.mp4 --start=soon", "--start must be seconds"),
         ("in.mp4 out.mp4 --start=2 --end=1", "--end must come after"),
         ("in.mp4 out.mp4 --start=9", "two frames are needed, and it has 0 between"),
@@ -160,6 +168,14 @@ def test_damage_in_the_middle_is_bridged_and_counted(convert):
     assert len(video("out.mp4")) == 48
 
 
+@pytest.mark.parametrize("live", ["", "-live 1"])
+def test_a_gap_past_the_limit_is_refused_where_it_would_be_filled(refuse, convert, live):
+    film("in.mkv", rf"-vf setpts=PTS+gte(N\,12)*1000000/TB -vsync passthrough -c:v ffv1 {live}")
+    assert "in.mkv: a gap of 1000000 s" in refuse("in.mkv", "out.mkv", "--fps=60")
+    convert("in.mkv", "out.mkv")
+    assert len(video("out.mkv")) == 48
+
+
 def test_non_finite_frames_stop_the_run(refuse, monkeypatch):
     def broken(layout, first, second, t):
         return from_unit(tuple(jnp.full(plane.shape, np.nan) for plane in first), layout)
@@ -190,11 +206,12 @@ def test_a_full_disk_stops_the_run_and_loses_no_work(attempt, convert, limit_fil
     name, *flags = output.split()
     convert("in.mp4", f"whole-{name}", *flags)
     limit_file_size(Path(f"whole-{name}").stat().st_size * 3 // 4)
-    status, lines = attempt("in.mp4", name, *flags)
+    status, lines = attempt("in.mp4", name, *flags, "--workers=1")
     limit_file_size()
     assert (status, lines) == (1, [f"vfi: {name}: {os.strerror(errno.EFBIG)}"])
     assert not Path(name).exists()
-    assert "120 source frames are already done" in convert("in.mp4", name, *flags)[0]
+    done = 96 if name == "out.y4m" else 240  # Raw frames go straight to their places.
+    assert f"{done} frames are already done" in convert("in.mp4", name, *flags)[0]
     np.testing.assert_array_equal(video(name).luma, video(f"whole-{name}").luma)
 
 

@@ -5,6 +5,7 @@ import signal
 import socket
 import subprocess
 import sys
+import threading
 from pathlib import Path
 
 import numpy as np
@@ -18,18 +19,21 @@ from vfi_jax.video.job.folder import JobFolder
 COMMAND = [sys.executable, "-m", "vfi_jax.cli", "interpolate"]
 JOB = Path("out.mkv.vfi-job")
 KILLED_IN_SECOND_CHUNK = """
-import os, signal
+import os, signal, time
 from vfi_jax.cli.main import main
 from vfi_jax.video.job.folder import JobFolder
 
 def until_killed(coded):
     for frame in coded:
         if frame.time > 3:
+            while not committed:
+                time.sleep(0.01)
             os.kill(os.getpid(), signal.SIGKILL)
         yield frame
 
-save = JobFolder.save
-JobFolder.save = lambda self, number, coded, tally: save(self, number, until_killed(coded), tally)
+committed, save, commit = [], JobFolder.save, JobFolder.commit
+JobFolder.commit = lambda self, chunk: committed.append(commit(self, chunk))
+JobFolder.save = lambda self, chunk, coded: save(self, chunk, until_killed(coded))
 main()
 """
 
@@ -39,7 +43,8 @@ def plain(tmp_path_factory):
     """A film of three chunks, and what one uninterrupted run of the default method makes of it."""
     folder = tmp_path_factory.mktemp("plain")
     source = film(folder / "in.mp4", seconds=4.5, sound=True)
-    assert main(["interpolate", str(source), str(folder / "out.mkv"), "--codec=ffv1"]) == 0
+    words = [str(source), str(folder / "out.mkv"), "--codec=ffv1", "--workers=1"]
+    assert main(["interpolate", *words]) == 0
     return source, folder / "out.mkv"
 
 
@@ -78,12 +83,27 @@ def run_together(*arguments):
 def test_a_killed_run_resumes_to_the_same_frames(plain, convert):
     source, reference = plain
     command = [sys.executable, "-c", KILLED_IN_SECOND_CHUNK, "interpolate", source, "out.mkv"]
-    assert subprocess.run([*command, "--codec=ffv1"]).returncode == -signal.SIGKILL
+    assert subprocess.run([*command, "--codec=ffv1", "--workers=1"]).returncode == -signal.SIGKILL
     assert (JOB / "000001.frames").stat().st_size
     assert not Path("out.mkv").exists()
     lines = convert(source, "out.mkv", "--codec=ffv1", method=None)
-    assert "48 source frames are already done" in lines[0] and "108 frames in, 216 out" in lines[-1]
+    assert "96 frames are already done" in lines[0] and "108 frames in, 216 out" in lines[-1]
     assert_same_film("out.mkv", reference)
+
+
+def test_several_workers_make_the_same_frames(plain, convert):
+    source, reference = plain
+    convert(source, "out.mkv", "--codec=ffv1", "--workers=3", method=None)
+    assert_same_film("out.mkv", reference)
+
+
+def test_several_workers_fill_a_y4m_file_and_a_pipe_in_order(vfi, convert):
+    source = Path(film("in.y4m", "", seconds=6.5)).read_bytes()
+    convert("in.y4m", "one.y4m", "--workers=1")
+    convert("in.y4m", "three.y4m", "--workers=3")
+    piped = vfi("interpolate", "-", "-", "--method=blend", "--workers=3", input=source, text=False)
+    assert Path("one.y4m").read_bytes() == Path("three.y4m").read_bytes() == piped.stdout
+    np.testing.assert_array_equal(video("three.y4m").luma[::2], video("in.y4m").luma)
 
 
 def test_two_processes_make_the_same_frames(plain):
@@ -130,21 +150,23 @@ def test_every_local_device_takes_a_share(vfi, convert):
 @pytest.fixture
 def interrupted(attempt, monkeypatch):
     """Leaves two finished chunks of `in.mp4 out.mkv`."""
-    save = JobFolder.save
+    commit, committed = JobFolder.commit, threading.Semaphore(0)
 
-    def save_two(folder, number, *rest):
-        if number == 2:
+    def commit_two(folder, chunk):
+        if chunk.number == 2:
+            assert committed.acquire(timeout=60) and committed.acquire(timeout=60)
             raise KeyboardInterrupt
-        save(folder, number, *rest)
+        commit(folder, chunk)
+        committed.release()
 
     media.flash_and_beep("in.mp4", H264, at=3.5, seconds=4)
     with monkeypatch.context() as patch:
-        patch.setattr(JobFolder, "save", save_two)
+        patch.setattr(JobFolder, "commit", commit_two)
         assert attempt("in.mp4", "out.mkv") == (130, ["vfi: interrupted"])
 
 
 def test_a_default_encode_resumes_cleanly(interrupted, convert):
-    assert "96 source frames" in convert("in.mp4", "out.mkv")[0]
+    assert "192 frames" in convert("in.mp4", "out.mkv")[0]
     convert("in.mp4", "plain.mkv")
     assert_same_film("out.mkv", "plain.mkv")
     assert media.flash_time("out.mkv") == pytest.approx(media.beep_time("out.mkv"), abs=0.003)
@@ -154,23 +176,50 @@ def test_no_raw_frames_wait_on_disk(interrupted):
     assert sum(path.stat().st_size for path in JOB.iterdir()) < 192 * 128 * 96 / 10
 
 
-@pytest.mark.parametrize("suffix", ["frames", "json"])
-def test_a_chunk_that_a_power_cut_shortened_is_made_again(interrupted, convert, suffix):
-    os.truncate(JOB / f"000000.{suffix}", 50)
-    assert "48 source frames" in convert("in.mp4", "out.mkv")[0]
+@pytest.mark.parametrize(("suffix", "zeroed"), [("frames", True), ("json", False)])
+def test_a_chunk_that_a_power_cut_damaged_is_made_again(interrupted, convert, suffix, zeroed):
+    path = JOB / f"000000.{suffix}"
+    path.write_bytes(bytes(path.stat().st_size) if zeroed else path.read_bytes()[:50])
+    assert "96 frames" in convert("in.mp4", "out.mkv")[0]
     convert("in.mp4", "plain.mkv")
     assert_same_film("out.mkv", "plain.mkv")
 
 
 def test_leftovers_of_another_job_are_refused_and_kept(interrupted, refuse):
-    for flag in ("--factor=3", "--crf=20", "--preset=fast", "--keep_repeats", "--start=1"):
+    flags = "--factor=3 --crf=20 --preset=fast --keep_repeats --start=1 --ramp=0:1,1:2 --repair"
+    for flag in (*flags.split(), "--shutter=90", "--compare", "--pix_fmt=yuv444p"):
         assert f"another {flag.split('=')[0]};" in refuse("in.mp4", "out.mkv", flag, "--overwrite")
     film("in.mp4")
     assert "another input" in refuse("in.mp4", "out.mkv")
 
 
+def test_leftovers_of_another_method_are_refused_by_name(interrupted, refuse):
+    assert "with --method=blend" in refuse("in.mp4", "out.mkv", method="homdf")
+    record = JOB / "job.json"
+    record.write_text(record.read_text().replace('"blend"', '"homdf"'))
+    assert "another --method; run that job again with --method=homdf" in refuse(
+        "in.mp4", "out.mkv", method=None
+    )
+
+
+@pytest.mark.parametrize("stage", ["commit", "frames"])
+def test_an_input_that_is_replaced_during_the_run_is_an_error(attempt, monkeypatch, stage):
+    film("in.mp4", seconds=0.25, sound=True)
+    film("other.mp4", seconds=0.5, sound=True)
+    usual = getattr(JobFolder, stage)
+
+    def replacing(*arguments):
+        Path("other.mp4").replace("in.mp4")
+        return usual(*arguments)
+
+    monkeypatch.setattr(JobFolder, stage, replacing)
+    status, lines = attempt("in.mp4", "out.mkv")
+    assert status == 1 and "in.mp4: it changed during the run" in lines[-1]
+    assert [path.name for path in Path().iterdir()] == ["in.mp4"]
+
+
 def test_leftovers_of_a_newer_version_are_refused(interrupted, refuse):
-    (JOB / "job.json").write_text(json.dumps({"version": 2}))
+    (JOB / "job.json").write_text(json.dumps({"version": 99}))
     assert "newer" in refuse("in.mp4", "out.mkv")
 
 

@@ -53,15 +53,40 @@ def test_fps_gives_that_rate(convert, flag, rate, count):
     assert streams("out.mp4", "audio")
 
 
-@pytest.mark.parametrize("timing", ["--fps=60", "--factor=3", "--factor=5", "--slow=2.5"])
-def test_a_steady_change_advances_evenly(convert, timing):
+@pytest.mark.parametrize(
+    ("timing", "count"),
+    [("--fps=60", 60), ("--factor=3", 72), ("--factor=5", 120), ("--slow=2.5", 60),
+     ("--slow=4 --fps=30", 120), ("--slow=0.75", 18), ("--slow=2 --factor=2", 96)],
+)  # fmt: skip
+def test_a_steady_change_advances_evenly(convert, timing, count):
     ramp = [texture(0).astype(np.uint16) * 100 + 1200 * n for n in range(24)]
     encode("in.mkv", ramp, "gray16le")
-    convert("in.mkv", "out.mkv", timing)
+    convert("in.mkv", "out.mkv", *timing.split())
     level = (video("out.mkv").luma[:, 0, 0] - float(ramp[0][0, 0])) / 1200
-    np.testing.assert_allclose(
-        level, np.minimum(np.arange(len(level)) * 24 / len(level), 23), atol=1e-3
-    )
+    np.testing.assert_allclose(level, np.minimum(np.arange(count) * 24 / count, 23), atol=1e-3)
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_picture_and_sound_follow_any_ramp(convert, seed):
+    rng = np.random.default_rng(seed)
+    times, slowdowns = np.sort(rng.choice(20, 3, False)) / 10, rng.choice([0.5, 1, 2, 4], 3)
+    at, fps = rng.integers(10, 50) / 30, 30 / min(*slowdowns, 1)  # So the flash is never skipped.
+    media.flash_and_beep("in.mkv", f"{H264} -c:a flac", at=at)
+    ramp = ",".join(f"{time}:{slowdown}" for time, slowdown in zip(times, slowdowns, strict=True))
+    convert("in.mkv", "out.mkv", f"--ramp={ramp}", f"--fps={fps}")
+
+    def placed(time):
+        moments = np.linspace(0, time, 10_001)
+        return np.trapezoid(np.interp(moments, times, slowdowns), moments)
+
+    made = video("out.mkv")
+    np.testing.assert_allclose(made.times, np.arange(len(made)) / fps, atol=1e-3)
+    assert -1e-6 < len(made) / fps - placed(2) < 1 / fps
+    assert media.flash_time("out.mkv") == pytest.approx(placed(at), abs=1 / fps)
+    start, samples, rate = media.sound("out.mkv")
+    middle_of_beep = start + np.average(np.arange(len(samples)), weights=samples**2) / rate
+    assert middle_of_beep == pytest.approx(placed(at + 0.025), abs=1 / fps)
+    assert start + len(samples) / rate == pytest.approx(placed(2), abs=1 / fps)
 
 
 @pytest.mark.parametrize(("slow", "name"), [(4, "out.mp4"), (1.5, "out.mkv"), (16, "out.webm")])
@@ -140,6 +165,18 @@ def test_a_file_without_a_length_is_read_to_its_end(convert):
     Path("in.webm").write_bytes(ffmpeg(f"{picture} -c:v libvpx -f webm -"))
     convert("in.webm", "out.mp4")
     assert len(video("out.mp4")) == 48
+
+
+def test_the_last_frame_of_a_live_recording_lasts_a_usual_time(convert):
+    jitter = "-vf settb=1/1000,setpts=PTS+floor(random(0)*12) -vsync passthrough"
+    film("in.webm", f"{jitter} -enc_time_base 1/1000 -c:v libvpx -live 1")
+    convert("in.webm", "out.mp4")
+    assert np.diff(video("out.mp4").times)[-1] == pytest.approx(1 / 48, rel=0.2)
+
+
+def test_a_gif_gets_its_highest_rate_when_none_was_asked_for(convert):
+    convert(film("in.mp4", rate=30), "out.gif")
+    np.testing.assert_allclose(video("out.gif").times, np.arange(50) / 50, atol=1e-6)
 
 
 def test_loop_leads_the_last_frame_to_the_first(convert):

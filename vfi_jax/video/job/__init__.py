@@ -1,4 +1,4 @@
-"""A whole conversion: its request, chunks, workers and resuming."""
+"""A whole conversion: its request, chunks, workers and resuming. `running` shows a frame's way."""
 
 from vfi_jax.video.job.request import Request
 from vfi_jax.video.job.running import interpolate_video

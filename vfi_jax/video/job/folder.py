@@ -1,150 +1,232 @@
 """The folder beside the output where finished chunks wait, so that a job can resume."""
 
 import contextlib
-import dataclasses
-import hashlib
 import json
 import os
-import shutil
-import sys
-from collections.abc import Iterable, Iterator, Mapping
+import re
+import zlib
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from fractions import Fraction
 from pathlib import Path
-from typing import Any
+from typing import NamedTuple
 
 from vfi_jax.errors import VfiError
-from vfi_jax.video.job.render import Tally
+from vfi_jax.outputs import lock, sync
+from vfi_jax.video.job.chunks import Chunk
 from vfi_jax.video.write.output import Coded
 
-VERSION = 1
-SAMPLE_BYTES = 1 << 16
+VERSION = 2
+SUFFIX = ".vfi-job"
+RECORD, IN_PLACE = "job.json", "whole.frames"
+CHUNK_FILE = re.compile(rf"[0-9]{{6,18}}\.(json|frames)|{re.escape(IN_PLACE)}")
+MAX_NAME_BYTES = 255
+MAX_RECORD_BYTES = 1 << 20
+AFRESH = "delete it to start afresh"
+
+
+class _Index(NamedTuple):
+    """Where a chunk's frames are, and what they must be."""
+
+    first_frame: int
+    is_in_place: bool
+    offset: int
+    checksum: int
+    rows: list[tuple[int, int, str, str, bool]]
+    """For each frame: the sizes of its data and its alpha, its time, its end, and `is_key`."""
 
 
 class JobFolder:
-    """Holds `job.json`, and for each chunk its frames (`.frames`) and their index (`.json`)."""
+    """Holds `job.json`, and for each chunk its frames (`.frames`) and their index (`.json`).
 
-    def __init__(self, output: Path, identity: Mapping[str, str]) -> None:
-        """`identity` is everything that the frames depend on, by the name the user knows."""
-        self.path = output.with_name(f"{output.name}.vfi-job")
-        self._record = self.path / "job.json"
-        self._identity = dict(identity)
+    An index is written once the frames are on the disk. It holds their checksum, under a checksum
+    of its own that also covers the job's identity, so a damaged or foreign chunk is never used.
+    """
+
+    def __init__(
+        self, output: Path, identity: Mapping[str, str], header: bytes | None = None
+    ) -> None:
+        """`identity` is everything that the frames depend on, by the name that the user knows.
+
+        A `header` says that the output is just that and frames of one size. They are then written
+        straight to their places in one file, which saves copying raw video.
+        """
+        name = os.fsencode(output.name)
+        if len(name) + len(SUFFIX) > MAX_NAME_BYTES:
+            name = f"{output.name[:32]}.{zlib.crc32(name):08x}".encode(errors="replace")
+        self.path = output.with_name(os.fsdecode(name) + SUFFIX)
+        self._identity, self._header = dict(identity), header
+        self._uncommitted: dict[int, _Index] = {}
 
     @contextlib.contextmanager
     def claimed(self, *, resumable: bool) -> Iterator[None]:
         """Makes the folder, or takes over this job's leftovers. Removes it if nothing is in it."""
-        self.path.mkdir(exist_ok=True)
-        if not self._record.exists() and any(self.path.iterdir()):
+        path = self.path / RECORD
+        with contextlib.suppress(FileExistsError):
+            self.path.mkdir()
+        if not self._is_ours():
             raise VfiError(f"{self.path}: the job needs this name for its work; move it away")
-        with self._record.open("a") as record:
-            self._lock(record.fileno())
-            if not self._record.stat().st_size:
+        with path.open("a") as record:
+            lock(record, self.path)
+            if not path.stat().st_size:
                 json.dump({"version": VERSION, "identity": self._identity}, record)
                 record.flush()
+                sync(path)
             self.check()
             if not resumable:
                 self.clear()
             try:
                 yield
             finally:
-                spent = not (resumable and self.finished_chunks())
-                if spent:
+                if not (resumable and self._numbers()):
                     self.clear()
                     record.close()
-                    shutil.rmtree(self.path, ignore_errors=True)
+                    with contextlib.suppress(OSError):  # Someone else's files stay.
+                        path.unlink()
+                        self.path.rmdir()
 
     def check(self) -> None:
         """Refuses the leftovers of any other job."""
-        advice = "delete it to start afresh"
         try:
-            record = json.loads(self._record.read_text())
+            with (self.path / RECORD).open("rb") as file:
+                record = json.loads(file.read(MAX_RECORD_BYTES))
             version, identity = int(record["version"]), dict(record.get("identity", {}))
         except FileNotFoundError as error:
             raise VfiError(f"{self.path}: not found; all processes must share a folder") from error
-        except (ValueError, KeyError, TypeError) as error:
-            raise VfiError(f"{self.path}: the unfinished job in it is damaged; {advice}") from error
+        except (ValueError, KeyError, TypeError, OverflowError, RecursionError) as error:
+            raise VfiError(f"{self.path}: the unfinished job in it is damaged; {AFRESH}") from error
         if version != VERSION:
-            raise VfiError(f"{self.path}: left by a newer vfi; upgrade, or {advice}")
-        if differing := [
-            key for key, value in self._identity.items() if identity.get(key) != value
-        ]:
+            age = "a newer" if version > VERSION else "an older"
+            raise VfiError(f"{self.path}: left by {age} vfi; finish it with that, or {AFRESH}")
+        if differing := [key for key, own in self._identity.items() if identity.get(key) != own]:
+            had = [f"{key}={identity[key]}" for key in differing if _is_flag(key, identity)]
             raise VfiError(
                 f"{self.path}: left by a job with another {', '.join(differing)}; "
-                f"run that job again, or {advice}"
+                f"run that job again{' with ' * bool(had)}{' '.join(had)}, or {AFRESH}"
             )
 
-    def finished_chunks(self) -> set[int]:
-        numbers = (int(path.stem) for path in self.path.glob("[0-9]*.json"))
-        return {number for number in numbers if self._is_whole(number)}
+    def finished_chunks(self) -> dict[Chunk, int]:
+        """Those that are whole, with their numbers of frames. It reads them all to know."""
+        indexes = ((number, self._index(number)) for number in self._numbers())
+        return {
+            Chunk(number, index.first_frame): len(index.rows)
+            for number, index in indexes
+            if index and self._is_whole(number, index)
+        }
 
-    def save(self, number: int, coded: Iterable[Coded], tally: Tally) -> None:
-        """`tally` is read after `coded` has ended."""
-        rows = []
-        with self._chunk_file(number, "frames").open("wb") as file:
+    def save(self, chunk: Chunk, coded: Iterable[Coded]) -> None:
+        rows: list[tuple[int, int, str, str, bool]] = []
+        offset = checksum = 0
+        is_in_place = self._header is not None
+        self._index_path(chunk.number).unlink(missing_ok=True)
+        path = self._frames_path(chunk.number, is_in_place)
+        path.touch()
+        with path.open("r+b") as file:
             for data, time, end, is_key, alpha in coded:
+                if self._header is not None and not rows:
+                    offset = file.seek(len(self._header) + chunk.first_frame * len(data))
                 file.write(data)
                 file.write(alpha)
-                rows.append([len(data), len(alpha), str(time), str(end), is_key])
-        index = {"frames": rows, "tally": dataclasses.asdict(tally)}
-        self._chunk_file(number, "json").write_text(json.dumps(index))
+                checksum = zlib.crc32(alpha, zlib.crc32(data, checksum))
+                rows.append((len(data), len(alpha), str(time), str(end), is_key))
+        index = _Index(chunk.first_frame, is_in_place, offset, checksum, rows)
+        self._uncommitted[chunk.number] = index
 
-    def frames(self, count: int) -> Iterator[Coded]:
-        for number in range(count):
-            with self._chunk_file(number, "frames").open("rb") as file:
-                for size, alpha_size, time, end, is_key in self._index(number)["frames"]:
-                    data, alpha = file.read(size), file.read(alpha_size)
-                    yield Coded(data, Fraction(time), Fraction(end), is_key, alpha)
+    def commit(self, chunk: Chunk) -> None:
+        index, path = self._uncommitted.pop(chunk.number), self._index_path(chunk.number)
+        sync(self._frames_path(chunk.number, index.is_in_place))
+        text = json.dumps(index).encode()
+        path.write_bytes(self._seal(chunk.number, text) + text)
+        sync(path)
+        sync(self.path)
 
-    def tally(self, numbers: Iterable[int]) -> Tally:
-        return sum((Tally(**self._index(number)["tally"]) for number in numbers), Tally())
+    def frames(self, chunks: Sequence[Chunk]) -> Iterator[Coded]:
+        for chunk in chunks:
+            yield from self._read(chunk.number, self._needed_index(chunk))
 
-    def end(self, count: int) -> Fraction:
+    def end(self, chunks: Sequence[Chunk]) -> Fraction:
         """When the last frame ends."""
-        return max(Fraction(row[3]) for n in range(count) for row in self._index(n)["frames"])
+        rows = (row for chunk in chunks[-2:] for row in self._needed_index(chunk).rows)
+        return max((Fraction(end) for _, _, _, end, _ in rows), default=Fraction(0))
 
-    def fresh_path(self, suffix: str) -> Path:
-        """A place to put the output together."""
-        staging = self.path / "output"
-        shutil.rmtree(staging, ignore_errors=True)
-        staging.mkdir()
-        return staging / f"whole{suffix}"
+    def assembled(self, chunks: Sequence[Chunk]) -> Path | None:
+        """The whole output, if every chunk was written in place."""
+        path = self.path / IN_PLACE
+        if self._header is None:
+            return None
+        size = len(self._header)
+        for chunk in chunks:
+            if not (index := self._needed_index(chunk)).is_in_place:
+                return None
+            size += sum(row[0] for row in index.rows)
+        with path.open("r+b") as file:
+            file.write(self._header)
+            file.truncate(size)
+        return path
 
     def clear(self) -> None:
-        """Removes the chunks, indexes first, so that no half-removed one looks finished."""
-        for path in [*self.path.glob("[0-9]*.json"), *self.path.glob("[0-9]*.frames")]:
-            path.unlink()
+        for path in self._chunk_files():
+            path.unlink(missing_ok=True)
 
-    def _is_whole(self, number: int) -> bool:
-        """An index that parses, with all its bytes, also survives a power cut."""
+    def _is_ours(self) -> bool:
+        """Writing through a link would harm another file, and opening a named pipe would hang."""
+        if not self.path.is_dir():
+            return False
+        record, chunk_files = self.path / RECORD, self._chunk_files()
+        files = [record, *chunk_files] if chunk_files or os.path.lexists(record) else []
+        return all(path.is_file() and not path.is_symlink() for path in files)
+
+    def _read(self, number: int, index: _Index) -> Iterator[Coded]:
+        checksum = 0
+        with self._frames_path(number, index.is_in_place).open("rb") as file:
+            file.seek(index.offset)
+            for size, alpha_size, time, end, is_key in index.rows:
+                data, alpha = file.read(size), file.read(alpha_size)
+                checksum = zlib.crc32(alpha, zlib.crc32(data, checksum))
+                if len(data) + len(alpha) < size + alpha_size:
+                    raise self._damaged(number)
+                yield Coded(data, Fraction(time), Fraction(end), is_key, alpha)
+        if checksum != index.checksum:
+            raise self._damaged(number)
+
+    def _is_whole(self, number: int, index: _Index) -> bool:
         try:
-            size = sum(row[0] + row[1] for row in self._index(number)["frames"])
-            return self._chunk_file(number, "frames").stat().st_size == size
-        except (ValueError, FileNotFoundError):
+            return sum(1 for _ in self._read(number, index)) == len(index.rows)
+        except (VfiError, FileNotFoundError):
             return False
 
-    def _index(self, number: int) -> dict[str, Any]:
-        return json.loads(self._chunk_file(number, "json").read_text())
+    def _index(self, number: int) -> _Index | None:
+        with contextlib.suppress(FileNotFoundError):
+            seal, newline, text = self._index_path(number).read_bytes().partition(b"\n")
+            if seal + newline == self._seal(number, text):
+                return _Index(*json.loads(text))
+        return None
 
-    def _chunk_file(self, number: int, suffix: str) -> Path:
-        return self.path / f"{number:06}.{suffix}"
+    def _needed_index(self, chunk: Chunk) -> _Index:
+        index = self._index(chunk.number)
+        if index is None or index.first_frame != chunk.first_frame:
+            raise self._damaged(chunk.number)
+        return index
 
-    def _lock(self, descriptor: int) -> None:
-        if sys.platform != "win32":
-            import fcntl
+    def _seal(self, number: int, text: bytes) -> bytes:
+        job = json.dumps([self._identity, number], sort_keys=True).encode()
+        return b"%d\n" % zlib.crc32(text, zlib.crc32(job))
 
-            try:
-                fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
-            except BlockingIOError as error:
-                raise VfiError(f"{self.path}: another vfi is at work on this output") from error
-            except OSError:
-                pass  # Some cluster file systems have no locks.
+    def _damaged(self, number: int) -> VfiError:
+        return VfiError(f"{self.path}: chunk {number} is damaged; run the same command to mend it")
+
+    def _chunk_files(self) -> list[Path]:
+        return [path for path in self.path.glob("*") if CHUNK_FILE.fullmatch(path.name)]
+
+    def _numbers(self) -> list[int]:
+        return sorted(int(path.stem) for path in self._chunk_files() if path.suffix == ".json")
+
+    def _index_path(self, number: int) -> Path:
+        return self.path / f"{number:06}.json"
+
+    def _frames_path(self, number: int, is_in_place: bool) -> Path:
+        return self.path / (IN_PLACE if is_in_place else f"{number:06}.frames")
 
 
-def fingerprint(paths: Iterable[Path]) -> str:
-    """Tells files apart by size, time of change and first bytes, without reading a whole film."""
-    digest = hashlib.sha256()
-    for path in paths:
-        with path.open("rb") as file:
-            status = os.fstat(file.fileno())
-            digest.update(f"{status.st_size} {status.st_mtime_ns}".encode())
-            digest.update(file.read(SAMPLE_BYTES))
-    return digest.hexdigest()
+def _is_flag(key: str, identity: Mapping[str, object]) -> bool:
+    """Whether a part of an identity can be typed again as it stands."""
+    return key.startswith("--") and bool(identity.get(key))

@@ -1,24 +1,21 @@
 """What a job is asked to do, and what it tells its caller."""
 
 import dataclasses
-import importlib.metadata
 from collections.abc import Sequence
 from fractions import Fraction
-from pathlib import Path
 from typing import NamedTuple, Protocol
 
-from vfi_jax.methods.interface import Method
-from vfi_jax.video.ffmpeg.media import PIPE
-from vfi_jax.video.job.folder import fingerprint
 from vfi_jax.video.read.opening import IMAGE_RATE
-from vfi_jax.video.read.source import Source
 from vfi_jax.video.timeline import Timing
+from vfi_jax.video.write.codecs import EncoderSettings
 
 
 @dataclasses.dataclass(frozen=True)
 class Request:
+    """The fields are the flags of `vfi interpolate`."""
+
     inputs: Sequence[str]
-    """One video file, folder or pipe, or else several still images."""
+    """One video file, folder, pattern or pipe, or else several still images."""
     output: str
     timing: Timing = dataclasses.field(default_factory=Timing)
     input_fps: Fraction = IMAGE_RATE
@@ -27,34 +24,18 @@ class Request:
     weights: str | None = None
     codec: str | None = None
     crf: float | None = None
-    pix_fmt: str | None = None
-    codec_options: str | None = None
     keep_repeats: bool = False
     overwrite: bool = False
+    pix_fmt: str | None = None
+    codec_options: str | None = None
+    repair: bool = False
+    compare: bool = False
+    workers: int | None = None
+    """How many chunks are drawn at once. None leaves it to the cores and the memory."""
 
     @property
-    def paths(self) -> list[Path]:
-        return [Path(name) for name in self.inputs if name != PIPE]
-
-    def identity(self, source: Source, method: Method) -> dict[str, str]:
-        """Everything that the output's frames depend on, by the name that the user knows."""
-        settings = {
-            **dataclasses.asdict(self.timing),
-            "input_fps": self.input_fps,
-            "method": type(method).__module__,
-            "preset": self.preset,
-            "weights": self.weights and fingerprint(_files_under(Path(self.weights))),
-            "codec": self.codec,
-            "crf": self.crf,
-            "pix_fmt": self.pix_fmt,
-            "codec_options": self.codec_options,
-            "keep_repeats": self.keep_repeats,
-        }
-        return {
-            "input": fingerprint(source.files),
-            "version of vfi": _version(),
-            **{f"--{name}": str(value) for name, value in settings.items()},
-        }
+    def encoder_settings(self) -> EncoderSettings:
+        return EncoderSettings(self.codec, self.crf, self.pix_fmt, self.codec_options)
 
 
 class Summary(NamedTuple):
@@ -65,27 +46,27 @@ class Summary(NamedTuple):
     frames_made: int
     """The output frames that this run made, and did not find left by an earlier one."""
     damaged: int
+    """Source frames that could not be read, and were bridged."""
+    other_damage: Sequence[str]
+    """A phrase for each other track that could not be read whole."""
+    size: int
+    """The output's bytes."""
     device: str
     device_count: int
 
 
 class Report(Protocol):
-    def begin(self, total: int | None, resumed: int, losses: Sequence[str]) -> None:
-        """The checks have passed. Counts are of source frames, and `total` is a guess."""
+    """Hears how a job is going. Counts are of output frames."""
 
-    def advance(self, frames: int) -> None:
-        """May be called from any thread."""
+    def begin(self, total: int | None, resumed: int, losses: Sequence[str]) -> None:
+        """The checks have passed. `total` is a guess."""
+
+    def advance(self, frames: int, *, are_new: bool) -> None:
+        """May be called from any thread. Frames that are not new are copies of the source's."""
 
     def joining(self) -> None:
         """Every frame is made; the output is being put together."""
 
 
-def _files_under(path: Path) -> list[Path]:
-    return sorted(p for p in path.rglob("*") if p.is_file()) if path.is_dir() else [path]
-
-
-def _version() -> str:
-    try:
-        return importlib.metadata.version("vfi_jax")
-    except importlib.metadata.PackageNotFoundError:
-        return "a checkout"
+class Silent(Report):
+    """A report that says nothing."""

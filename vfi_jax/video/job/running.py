@@ -1,167 +1,177 @@
-"""Up-converts one film from end to end, over every device and process."""
+"""Up-converts one film from end to end: one decoder, many workers, and every process."""
 
 import contextlib
-import dataclasses
-import functools
 import itertools
 import sys
-from collections.abc import Iterator
-from typing import Any
+from collections.abc import Container, Iterable, Iterator
+from pathlib import Path
+from typing import Any, TypeVar
 
 import jax
 
 from vfi_jax.errors import VfiError
+from vfi_jax.methods.interface import Method
 from vfi_jax.video.ffmpeg.media import blame
-from vfi_jax.video.job.chunks import Chunker, count_chunks
+from vfi_jax.video.job.chunks import Chunk, Schedule, Task
+from vfi_jax.video.job.drawing import Drawn, Renderer
 from vfi_jax.video.job.folder import JobFolder
-from vfi_jax.video.job.plan import Plan
-from vfi_jax.video.job.render import Drawn, Renderer, Tally
-from vfi_jax.video.job.request import Report, Request, Summary
-from vfi_jax.video.job.team import Team
-from vfi_jax.video.job.threads import Crew
+from vfi_jax.video.job.intervals import Tally, mark_pictures, source_intervals
+from vfi_jax.video.job.opening import Job
+from vfi_jax.video.job.pipe import OrderedPipe
+from vfi_jax.video.job.processes import ProcessGroup
+from vfi_jax.video.job.request import Report, Request, Silent, Summary
+from vfi_jax.video.job.threads import ThreadGroup
+from vfi_jax.video.job.workers import Store, choose_workers, deal
 from vfi_jax.video.write.output import Coded
 from vfi_jax.video.write.y4m import Y4mOutput
 
-# Frames that may wait between decoding and rendering, and between rendering and encoding.
-QUEUE_DEPTH = 4
+T = TypeVar("T")
+
+# How many items may wait after each stage.
+DECODED_AHEAD, ANALYSED_AHEAD, DRAWN_AHEAD = 2, 1, 3
 
 
-def interpolate_video(request: Request, report: Report) -> Summary | None:
+def interpolate_video(
+    request: Request, report: Report | None = None, method: Method | None = None
+) -> Summary | None:
     """Runs or resumes a job. Only the first of several processes gets the summary."""
-    team = Team()
-    with team.sharing_failure():
-        plan = Plan(request)
-        if team.count > 1 and plan.has_pipe:
+    processes = ProcessGroup()
+    with processes.together():
+        job = Job(request, method)
+        if processes.count > 1 and job.has_pipe:
             raise VfiError("several processes cannot share a pipe; give files")
-        job = _Job(plan, report, team)
+        run = _Run(job, report or Silent(), processes)
         try:
-            with blame(plan.destination.name):
-                return job.stream() if plan.destination.is_pipe else job.run()
+            with blame(job.destination.name):
+                return run.to_pipe() if job.destination.is_pipe else run.to_disk()
         except (jax.errors.JaxRuntimeError, MemoryError) as error:
             cause = str(error).partition("\n")[0] or "out of memory"
-            raise VfiError(f"{plan.source.name}: {cause}") from error
+            raise VfiError(f"{job.source.name}: {cause}") from error
 
 
-class _Job:
-    def __init__(self, plan: Plan, report: Report, team: Team) -> None:
-        self.plan, self.source, self.report, self.team = plan, plan.source, report, team
-        advance = functools.partial(report.advance, team.count)
-        keep_repeats = plan.request.keep_repeats
-        self.renderer = Renderer(plan.source, plan.method, plan.timeline, keep_repeats, advance)
-        # A pipe is read or written in order, by one worker.
-        self.devices = jax.local_devices()[: 1 if plan.has_pipe else None]
-
-    def stream(self) -> Summary:
-        """Writes y4m to standard output as it is made."""
-        output, tallies = self.plan.output, []
-        assert isinstance(output, Y4mOutput)
-
-        def frames(crew: Crew) -> Iterator[Coded]:
-            chunker = Chunker(self.plan.method, lambda number: True)
-            for _, coded, tally in self._encoded_chunks(crew, chunker, self.devices[0]):
-                yield from coded
-                tallies.append(tally)
-
-        def work() -> None:
-            with open(sys.stdout.fileno(), "wb", closefd=False) as pipe:
-                output.stream(frames(crew), pipe)
-
-        self._announce(Tally())
-        with Crew() as crew:
-            crew.start(work)
-            crew.wait(self.team.check)
-        if self.source.breaks_off:
-            raise VfiError(self.source.breaks_off)
-        return self._summary(sum(tallies, Tally()), Tally())
-
-    def run(self) -> Summary | None:
-        """Renders this process's share into the job folder; the first process then joins all."""
-        team, method = self.team, self.plan.method
-        folder = JobFolder(
-            self.plan.destination.path, self.plan.request.identity(self.source, method)
+class _Run:
+    def __init__(self, job: Job, report: Report, processes: ProcessGroup) -> None:
+        self.job, self.report, self.processes = job, report, processes
+        self.threads, self.tally = ThreadGroup(), Tally()
+        self.schedule = Schedule(job.timeline, with_originals=job.request.compare)
+        self.renderer = Renderer(job.method, job.source.format, job.source.name)
+        self.workers = choose_workers(
+            job.source.format,
+            job.timeline,
+            job.request.workers,
+            holds_output=job.destination.is_pipe,
         )
-        claim = folder.claimed(resumable=bool(self.source.files))
-        with claim if team.leads else contextlib.nullcontext():
-            team.meet("claimed")
+
+    # A frame's way: decoded, marked and scheduled once; then in a worker analysed, drawn, encoded.
+
+    def _tasks(self) -> Iterator[Task]:
+        job, request = self.job, self.job.request
+        decoded = self.threads.ahead(job.pictures(), DECODED_AHEAD)
+        marked = mark_pictures(
+            decoded, job.layout_to_mark, keep_repeats=request.keep_repeats, repair=request.repair
+        )
+        intervals = source_intervals(self.tally.count(marked), job.source.rate, job.method)
+        return self.schedule.tasks(intervals)
+
+    def _encode(self, tasks: Iterable[Task], device: Any) -> Iterator[Coded]:
+        renderer, ahead = self.renderer, self.threads.ahead
+        analysed = ahead(_on(device, renderer.analyse(tasks)), ANALYSED_AHEAD)
+        drawn = ahead(_on(device, renderer.draw(analysed)), DRAWN_AHEAD)
+        return self.job.output.encode(map(renderer.fetch, self._reported(drawn)))
+
+    def _render(self, store: Store, finished: Container[Chunk]) -> None:
+        """Gives `store` this process's share of the chunks that are not finished."""
+        index, count = self.processes.index, self.processes.count
+        with self.threads:
+            chunks = itertools.groupby(self._tasks(), key=lambda task: task.chunk)
+            share = (c for c in chunks if c[0].number % count == index and c[0] not in finished)
+            self.threads.start(deal, share, self._encode, store, self.workers, self.threads)
+            self.threads.wait(self.processes.check)
+
+    def to_pipe(self) -> Summary:
+        """Writes y4m to standard output as it is made."""
+        assert isinstance(self.job.output, Y4mOutput)
+        self._announce(resumed=0)
+        # Unbuffered, since a thread left waiting in a buffered write would hold up the exit.
+        with open(sys.stdout.fileno(), "wb", buffering=0, closefd=False) as file:
+            pipe = OrderedPipe(file, self.job.output.header, self.threads)
+            self._render(pipe, finished=())
+        if self.job.source.breaks_off:
+            raise VfiError(self.job.source.breaks_off)
+        return self._summary(resumed=0, size=pipe.size)
+
+    def to_disk(self) -> Summary | None:
+        """Renders into the job folder; the first process then joins all chunks."""
+        job, processes, output = self.job, self.processes, self.job.output
+        # Shared file systems may mix up writes that several machines make to one file.
+        header = output.header if isinstance(output, Y4mOutput) and processes.count == 1 else None
+        folder = JobFolder(job.destination.anchor, job.identity, header)
+        claim = folder.claimed(resumable=bool(job.source.files))
+        with claim if processes.leads else contextlib.nullcontext():
+            processes.meet()
             folder.check()
             finished = folder.finished_chunks()
-            earlier = folder.tally(finished)
-            team.meet("counted")
-            self._announce(earlier)
-            count = self._render_share(folder, finished)
-            team.meet("rendered")
-            summary = self._finish(folder, count, earlier) if team.leads else None
-        team.meet("finished")
-        return summary
+            processes.meet()
+            self._announce(resumed := sum(finished.values()))
+            self._render(folder, finished)
+            processes.meet()
+            return self._summary(resumed, self._join(folder)) if processes.leads else None
 
-    def _render_share(self, folder: JobFolder, finished: set[int]) -> int:
-        """Returns the number of chunks in the whole film."""
-
-        def is_wanted(worker: int, number: int) -> bool:
-            turn, process = divmod(number, self.team.count)
-            is_mine = (process, turn % len(self.devices)) == (self.team.index, worker)
-            return is_mine and number not in finished
-
-        def work(chunker: Chunker, device: Any) -> None:
-            for chunk in self._encoded_chunks(crew, chunker, device):
-                folder.save(*chunk)
-
-        with Crew() as crew:
-            for worker, device in enumerate(self.devices):
-                chunker = Chunker(self.plan.method, functools.partial(is_wanted, worker))
-                crew.start(functools.partial(work, chunker, device))
-            crew.wait(self.team.check)
-        assert chunker.length is not None
-        return count_chunks(chunker.length)
-
-    def _encoded_chunks(
-        self, crew: Crew, chunker: Chunker, device: Any
-    ) -> Iterator[tuple[int, Iterator[Coded], Tally]]:
-        """Decodes on one new thread and renders on another; the caller's thread encodes."""
-        # Two stills are given in order to see the way from one to the other, however unlike.
-        layout = None if len(self.source.files) == 2 else self.source.format.layout
-        items = crew.ahead(chunker.items(crew.stoppable(self.plan.pictures()), layout), QUEUE_DEPTH)
-
-        def rendered() -> Iterator[tuple[int, Tally] | Drawn | None]:
-            with jax.default_device(device):
-                for chunk in chunker.chunks(items):
-                    tally = Tally()
-                    yield chunk.number, tally
-                    yield from self.renderer.render(chunk, tally)
-                    yield None
-
-        stream: Iterator[Any] = crew.ahead(rendered(), QUEUE_DEPTH)
-        for number, tally in stream:
-            drawn = itertools.takewhile(lambda frame: frame is not None, stream)
-            yield number, self.plan.output.encode(map(self.renderer.fetch, drawn)), tally
-
-    def _finish(self, folder: JobFolder, count: int, earlier: Tally) -> Summary:
-        destination, source = self.plan.destination, self.source
+    def _join(self, folder: JobFolder) -> int:
+        """Gives the output its name, and returns its size."""
+        job, chunks, broken = self.job, self.schedule.chunks, self.job.source.breaks_off
         self.report.joining()
-        summary = self._summary(folder.tally(range(count)), earlier)
-        end = self.plan.request.timing.end
+        end = job.request.timing.end
         if end is not None:
-            end = max(self.plan.timeline.window.place(end), folder.end(count))
-        whole = folder.fresh_path("" if destination.is_folder else destination.kind)
-        self.plan.output.write(folder.frames(count), whole, end)
-        if source.breaks_off:
-            kept = destination.publish_partial(whole)
-            folder.clear()
-            raise VfiError(f"{source.breaks_off}; what was converted is in {kept}")
-        destination.check(source.files)  # Hours may have passed.
-        destination.publish(whole)
+            end = max(job.timeline.time_map.place(end), folder.end(chunks))
+        destination = job.destination.partial() if broken else job.destination
+        self._check_input(folder)
+        with destination.writing() as path:
+            if assembled := folder.assembled(chunks):
+                assembled.replace(path)
+            else:
+                job.output.write(folder.frames(chunks), path, end)
+            self._check_input(folder)  # The other tracks were read only now.
+            size = _size(path)
         folder.clear()
-        return summary
+        if broken:
+            raise VfiError(f"{broken}; what was converted is in {destination.path}")
+        return size
 
-    def _announce(self, earlier: Tally) -> None:
-        if self.team.leads:
-            self.report.begin(self.plan.expected_frames, earlier.frames_in, self.plan.output.losses)
+    def _check_input(self, folder: JobFolder) -> None:
+        if self.job.input_has_changed():
+            folder.clear()
+            raise VfiError(f"{self.job.source.name}: it changed during the run; run this again")
 
-    def _summary(self, tally: Tally, earlier: Tally) -> Summary:
+    def _announce(self, resumed: int) -> None:
+        if self.processes.leads:
+            self.report.begin(self.job.expected_frames, resumed, self.job.output.losses)
+
+    def _reported(self, drawn: Iterable[Drawn]) -> Iterator[Drawn]:
+        for frame in drawn:
+            yield frame
+            self.report.advance(self.processes.count, are_new=frame.task.needs_motion)
+
+    def _summary(self, resumed: int, size: int) -> Summary:
+        devices = set(self.workers.devices)
         return Summary(
-            **dataclasses.asdict(tally),
-            frames_made=tally.frames_out - earlier.frames_out,
-            damaged=self.source.damaged_packets,
-            device=self.devices[0].device_kind,
-            device_count=len(self.devices) * self.team.count,
+            frames_in=self.tally.frames,
+            frames_out=self.schedule.frames,
+            cuts=self.tally.cuts,
+            repeats=self.tally.repeats,
+            frames_made=self.schedule.frames - resumed,
+            damaged=self.job.source.damaged_packets,
+            other_damage=self.job.output.damage,
+            size=size,
+            device=self.workers.devices[0].device_kind,
+            device_count=len(devices) * self.processes.count,
         )
+
+
+def _on(device: Any, items: Iterable[T]) -> Iterator[T]:
+    with jax.default_device(device):
+        yield from items
+
+
+def _size(path: Path) -> int:
+    return sum(file.stat().st_size for file in (path.iterdir() if path.is_dir() else [path]))

@@ -2,9 +2,8 @@
 
 import queue
 import threading
-import time
 from collections.abc import Callable, Iterable, Iterator
-from typing import Any, TypeVar
+from typing import Any, Generic, TypeVar
 
 T = TypeVar("T")
 
@@ -19,74 +18,93 @@ class _Stopped(Exception):
     pass
 
 
-class Crew:
+class ThreadGroup:
     """A context that stops its threads on leaving. `wait` raises the first error among them."""
 
     def __init__(self) -> None:
         self._stop = threading.Event()
-        self._threads: list[threading.Thread] = []
+        self._changed = threading.Condition()
+        self._running = 0
         self._errors: list[BaseException] = []
 
-    def __enter__(self) -> "Crew":
+    def __enter__(self) -> "ThreadGroup":
         return self
 
     def __exit__(self, *error: object) -> None:
         self._stop.set()
-        deadline = time.monotonic() + PATIENCE_SECONDS
-        for thread in self._threads:
-            thread.join(max(0.0, deadline - time.monotonic()))
+        with self._changed:
+            self._changed.wait_for(lambda: not self._running, PATIENCE_SECONDS)
 
-    def start(self, task: Callable[[], None]) -> None:
+    def start(self, task: Callable[..., object], *arguments: object) -> None:
         def guarded() -> None:
             try:
-                task()
+                task(*arguments)
             except _Stopped:
                 pass
             except BaseException as error:
                 self._errors.append(error)
                 self._stop.set()
+            finally:
+                self._count(-1)
 
-        thread = threading.Thread(target=guarded, name=NAME, daemon=True)
-        thread.start()
-        self._threads.append(thread)
+        self._count(+1)
+        threading.Thread(target=guarded, name=NAME, daemon=True).start()
 
     def wait(self, meanwhile: Callable[[], None]) -> None:
-        for thread in self._threads:  # Also reaches the threads that are added on the way.
-            while thread.is_alive() and not self._errors:
-                thread.join(POLL_SECONDS)
+        with self._changed:
+            while self._running and not self._errors:
+                self._changed.wait(POLL_SECONDS)
                 meanwhile()
         if self._errors:
             raise self._errors[0]
 
-    def stoppable(self, items: Iterable[T]) -> Iterator[T]:
-        for item in items:
-            self._check()
-            yield item
-
     def ahead(self, items: Iterable[T], depth: int) -> Iterator[T]:
         """Produces `items` on a new thread, at most `depth` ahead of their reader."""
-        waiting: queue.Queue[Any] = queue.Queue(depth)
+        channel: Channel[T] = Channel(self, depth)
+        self.start(channel.fill, items)
+        return iter(channel)
 
-        def produce() -> None:
-            for item in items:
-                self._retry(waiting.put, item)
-            self._retry(waiting.put, _END)
+    def check(self) -> None:
+        """Ends the calling thread if the group has stopped."""
+        if self._stop.is_set():
+            raise _Stopped
 
-        self.start(produce)
-        while (item := self._retry(waiting.get)) is not _END:
+    def _count(self, change: int) -> None:
+        with self._changed:
+            self._running += change
+            self._changed.notify_all()
+
+
+class Channel(Generic[T]):
+    """A queue between the threads of a group, in which nobody waits once the group has stopped."""
+
+    def __init__(self, group: ThreadGroup, depth: int = 0) -> None:
+        self._group = group
+        self._queue: queue.Queue[Any] = queue.Queue(depth)
+
+    def put(self, item: T) -> None:
+        self._retry(self._queue.put, item)
+
+    def get(self) -> T:
+        return self._retry(self._queue.get)
+
+    def fill(self, items: Iterable[T]) -> None:
+        """Puts all items, and then the end. After an error there is no end for a reader to see."""
+        for item in items:
+            self.put(item)
+        self._retry(self._queue.put, _END)
+
+    def __iter__(self) -> Iterator[T]:
+        while (item := self.get()) is not _END:
             yield item
 
     def _retry(self, operation: Callable[..., Any], *arguments: object) -> Any:
         while True:
-            self._check()
+            self._group.check()
             try:
                 return operation(*arguments, timeout=POLL_SECONDS)
             except (queue.Empty, queue.Full):
                 pass
-
-    def _check(self) -> None:
-        if self._stop.is_set():
-            raise _Stopped
 
 
 def any_left_behind() -> bool:

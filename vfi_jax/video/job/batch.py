@@ -1,0 +1,55 @@
+"""Finds the clips among files and folders, and where each goes in an output folder."""
+
+import os
+import unicodedata
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+from vfi_jax.errors import VfiError
+from vfi_jax.outputs import is_read
+from vfi_jax.video.ffmpeg.media import PIPE, blame
+from vfi_jax.video.read.opening import is_video
+from vfi_jax.video.write.choosing import SUFFIXES
+
+# For a clip whose own kind of file cannot be written. It holds the most.
+FALLBACK_SUFFIX = ".mkv"
+
+
+class Clip(NamedTuple):
+    input: Path
+    output: Path
+
+
+def find_clips(inputs: Sequence[str], output_dir: Path) -> list[Clip]:
+    """Refuses clips that would share a name, or land on an input."""
+    if PIPE in inputs:
+        raise VfiError("--output_dir takes files and folders, not a pipe")
+    clips: dict[str, Clip] = {}
+    for path in (clip for name in inputs for clip in _clips_in(Path(name))):
+        name = path.name if path.suffix.lower() in SUFFIXES else path.stem + FALLBACK_SUFFIX
+        # Many disks take names that differ only in case or in composition for one.
+        key = unicodedata.normalize("NFC", name).casefold()
+        if key in clips:
+            raise VfiError(f"{clips[key].input} and {path} would both become {output_dir / name}")
+        clips[key] = Clip(path, output_dir / name)
+    paths = [clip.input for clip in clips.values()]
+    for clip in clips.values():
+        if os.path.lexists(clip.output) and is_read([clip.output], paths):
+            raise VfiError(f"{clip.output}: the output is the input; give another --output_dir")
+    return list(clips.values())
+
+
+def videos_in(folder: Path) -> list[Path]:
+    with blame(folder):
+        visible = (path for path in folder.iterdir() if not path.name.startswith("."))
+        return sorted(path for path in visible if not path.is_dir() and is_video(path))
+
+
+def _clips_in(path: Path) -> Iterator[Path]:
+    if not path.is_dir():
+        yield path
+    elif videos := videos_in(path):
+        yield from videos
+    else:
+        raise VfiError(f"{path}: there are no videos in it")

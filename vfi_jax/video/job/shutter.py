@@ -1,0 +1,62 @@
+"""Motion blur: the light that an open shutter gathers along the motion."""
+
+import functools
+import math
+
+import jax
+import jax.numpy as jnp
+
+from vfi_jax.methods.interface import Interval
+from vfi_jax.methods.planes import Planes
+from vfi_jax.ops.types import Flow, Plane, Scalar
+from vfi_jax.video.linear_light import Colours, from_linear, to_linear
+
+# The fastest thing moves at most this far between samples, up to the most samples of an interval.
+SAMPLE_PIXELS = 1.0
+MAX_SAMPLES = 64
+# Samples of a whole interval, for a method that does not tell its motion.
+BLIND_SAMPLES = 16
+
+
+class Light:
+    """A weighted sum of frames, in linear light."""
+
+    def __init__(self, colours: Colours) -> None:
+        self._colours = colours
+        self._sum: tuple[Plane, ...] | None = None
+        self._seconds = 0.0
+
+    def add(self, planes: Planes, seconds: float) -> None:
+        self._sum = _add(self._colours, self._sum, planes, seconds)
+        self._seconds += seconds
+
+    def add_path(self, interval: Interval, start: float, stop: float, seconds: float) -> None:
+        """Adds the frames from fraction `start` of the interval to `stop`, by the midpoint rule."""
+        whole = BLIND_SAMPLES
+        if interval.motion is not None:
+            whole = float(_longest(interval.motion())) / SAMPLE_PIXELS
+        count = min(max(math.ceil(whole * (stop - start)), 1), MAX_SAMPLES)
+        for index in range(count):
+            t = start + (stop - start) * (index + 0.5) / count
+            self.add(interval.render(t), seconds / count)
+
+    def average(self) -> Planes:
+        return _average(self._colours, self._sum, self._seconds)
+
+
+@jax.jit
+def _longest(flow: Flow) -> Scalar:
+    return jnp.nan_to_num(jnp.sqrt(jnp.max(flow[..., 0] ** 2 + flow[..., 1] ** 2)))
+
+
+@functools.partial(jax.jit, static_argnums=0, donate_argnums=1)
+def _add(
+    colours: Colours, total: tuple[Plane, ...] | None, planes: Planes, weight: Scalar
+) -> tuple[Plane, ...]:
+    weighted = tuple(weight * channel for channel in to_linear(planes, colours))
+    return weighted if total is None else tuple(map(jnp.add, total, weighted))
+
+
+@functools.partial(jax.jit, static_argnums=0)
+def _average(colours: Colours, total: tuple[Plane, ...], weight: Scalar) -> Planes:
+    return from_linear(tuple(channel / weight for channel in total), colours)
