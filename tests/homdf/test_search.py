@@ -1,7 +1,7 @@
 import jax
 import numpy as np
 
-from vfi_jax.homdf.search import improve
+from vfi_jax.homdf.search import Reach, improve
 from vfi_jax.ops.bounds import whole
 
 
@@ -13,6 +13,8 @@ def test_a_wide_false_match_in_a_repeating_pattern_is_mended():
     # One period off, over a region wider than any neighbour or step can reach across.
     field[0] = np.where(np.arange(128) < 40, 3 + 16, 3)
     no_guesses = np.zeros((0, *field.shape), np.float32)
-    found = jax.jit(improve)(image, other, field, no_guesses, whole(image.shape), 2)
+    found = jax.jit(improve, static_argnums=5)(
+        image, other, field, no_guesses, whole(image.shape), Reach(2)
+    )
     np.testing.assert_allclose(found[0, :, :120], 3, atol=0.1)
     np.testing.assert_allclose(found[1, :, :120], 0, atol=0.1)

@@ -55,9 +55,7 @@ def problem(settings):
 
 @pytest.mark.parametrize("preset", [QUALITY, PAPER], ids=["two-sided", "forward only"])
 def test_refining_lowers_the_energy_and_separates_velocity_from_acceleration(preset):
-    # One compiled program serves both: only the floats differ.
-    static = {name: getattr(QUALITY, name) for name in ("search", "ar_iterations", "ar_halvings")}
-    settings = dataclasses.replace(preset, sweeps=200, **static)
+    settings = dataclasses.replace(preset, sweeps=200)
     motion, energies = np.zeros((2, 2, *SHAPE), np.float32), []
     for _ in range(12):
         energies.append(jax.jit(variational.energy)(problem(preset), motion, settings))

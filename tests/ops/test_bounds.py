@@ -33,7 +33,7 @@ def test_a_bright_border_an_object_on_black_and_a_blank_frame_have_no_bars():
 
 def test_an_edge_that_moves_is_no_bar():
     def common(*tops):
-        return bounds.common(np.stack([found(framed(top)) for top in tops]), SHAPE)
+        return bounds.common(np.stack([found(framed(top)) for top in tops]), bounds.whole(SHAPE))
 
     np.testing.assert_array_equal(common(5, 6), [[0, 5], [59, 34]])
     np.testing.assert_array_equal(common(5, 9), WHOLE)

@@ -4,7 +4,6 @@ from typing import Any
 
 import jax
 import jax.numpy as jnp
-import optax
 from jax import lax
 from jaxtyping import Array, Float
 
@@ -40,12 +39,16 @@ def energy(weights: Pair, sample: Plane, history: Pair, smoothness: Scalar) -> F
 
 def fit(sample: Plane, history: Pair, smoothness: Scalar, iterations: int) -> Pair:
     """Lowers `energy` by L-BFGS from each block's least-squares weights."""
+    if not iterations:
+        return least_squares(sample, history)
+    import optax  # Slow to import, and only the `paper` preset comes this far.
+
     solver = optax.scale_by_lbfgs(memory_size=min(iterations + 1, 5))
 
     def objective(weights: Pair) -> Float[Array, ""]:
         return energy(weights, sample, history, smoothness)
 
-    def iterate(_: Any, carry: tuple[Pair, optax.OptState]) -> tuple[Pair, optax.OptState]:
+    def iterate(_: Any, carry: tuple[Pair, Any]) -> tuple[Pair, Any]:
         weights, memory = carry
         value, slope = jax.value_and_grad(objective)(weights)
         direction, memory = solver.update(slope, memory, weights)

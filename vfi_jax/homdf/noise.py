@@ -32,5 +32,5 @@ def misfit(state: State, window: Window, settings: Settings) -> Plane:
 def variance(misfit: Plane, settings: Settings) -> Plane:
     """Equation 24 saturates on real footage, so `quality` takes a power of its exponent."""
     power = settings.noise_power
-    value = jnp.where(power > 0, (misfit + 0.1) ** power, -jnp.expm1(-misfit))
+    value = jnp.where(power > 0, jnp.exp(power * jnp.log(misfit + 0.1)), -jnp.expm1(-misfit))
     return jnp.clip(value, LEAST_VARIANCE, MOST_VARIANCE)

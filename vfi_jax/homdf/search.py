@@ -1,18 +1,24 @@
 """Discrete matching, which recovers what a pyramid loses: thin or fast objects, and sharp edges."""
 
-import jax.numpy as jnp
-from jax import lax
-from jaxtyping import Array, Float, Int
+import itertools
+from typing import NamedTuple
 
-from vfi_jax.ops.bounds import Bounds, inside, mask
-from vfi_jax.ops.filters import box_mean, box_sum, median
+import jax.numpy as jnp
+import numpy as np
+from jax import lax
+from jaxtyping import Array, Float
+
+from vfi_jax.ops import lookup
+from vfi_jax.ops.bounds import Bounds, mask
+from vfi_jax.ops.filters import box_mean, median
 from vfi_jax.ops.fusion import add_up, materialise
+from vfi_jax.ops.lookup import Costs, Levels
 from vfi_jax.ops.types import Field, Plane, Scalar
-from vfi_jax.ops.warp import grid, pad_edges, pick, warp_plane
+from vfi_jax.ops.warp import grid, pad_edges, pick
 
 BLOCK_RADIUS = 2
-BLOCK = 2 * BLOCK_RADIUS + 1
-MOST_RADIUS = 5
+BLOCK_COST = (2 * BLOCK_RADIUS + 1) ** 2 * lookup.STEPS_PER_GREY_LEVEL
+"""Of a difference of one grey level in every pixel of a block."""
 NEIGHBOURS = tuple(
     (distance * x, distance * y)
     for distance in (2, 5, 12)
@@ -28,23 +34,34 @@ ADOPTION_TOLL = 0.05
 STEP_TOLL, PIXEL_TOLL, STEP_HANDICAP = 0.6, 0.1, 0.1
 # Leaving the frame costs this many typical matches, or every poor match would flee there.
 UNSEEN_COST = 2.5
-OUTSIDE = 1e6
+FORBIDDEN = 2 * WORST_DIFFERENCE * BLOCK_COST
 
 Guesses = Float[Array, "guesses 2 height width"]
 
 
+class Reach(NamedTuple):
+    """How far, in pixels, the local search goes."""
+
+    radius: int
+    allowed: Array | None = None
+    """A smaller radius, which may be traced. The loop keeps its length, so no GPU waits for it."""
+
+
 def improve(
-    image: Plane, other: Plane, field: Field, guesses: Guesses, bounds: Bounds, radius: Array
+    image: Plane, other: Plane, field: Field, guesses: Guesses, bounds: Bounds, reach: Reach
 ) -> Field:
-    """Lets each pixel swap its flow for a guess, another pixel's, or one up to `radius` away."""
+    """Lets each pixel swap its flow for a guess, another pixel's, or one within `reach`."""
     pair = jnp.stack([image, other])
     image, other = materialise(pair - LOCAL_MEAN_SHARE * box_mean(pair, BLOCK_RADIUS))
-    counted = mask(image.shape, bounds) * inside(field, bounds)
-    error = _difference(_fetch(other, field, bounds), image, 0.0)
+    table, levels = lookup.tabulate(other, bounds), materialise(lookup.quantise(image))
+    warped = _fetch(table, field)
+    counted = mask(image.shape, bounds) * (warped != lookup.OUTSIDE)
+    error = lookup.difference(warped, levels, WORST_DIFFERENCE, 0.0) / lookup.STEPS_PER_GREY_LEVEL
     unseen = UNSEEN_COST * jnp.sum(error * counted) / (jnp.sum(counted) + 1)
     guesses = jnp.concatenate([guesses, _prevailing(field, counted / (1 + error))[None]])
-    field = median(_adopt(image, other, field, guesses, bounds, unseen))
-    return median(_step(image, _fetch(other, field, bounds), field, radius, unseen))
+    levels = pad_edges(levels, BLOCK_RADIUS, BLOCK_RADIUS)
+    field = median(_adopt(levels, table, field, guesses, unseen))
+    return median(_step(levels, _fetch(table, field), field, reach, unseen))
 
 
 def _prevailing(field: Field, credit: Plane) -> Field:
@@ -62,54 +79,55 @@ def _prevailing(field: Field, credit: Plane) -> Field:
 
 
 def _adopt(
-    image: Plane, other: Plane, field: Field, guesses: Guesses, bounds: Bounds, unseen: Scalar
+    image: Levels, table: lookup.Table, field: Field, guesses: Guesses, unseen: Scalar
 ) -> Field:
-    reach = max(max(offset) for offset in NEIGHBOURS)
-    sources = pad_edges(jnp.concatenate([field[None], guesses]), reach, reach)
-    choices = [(k, 0, 0) for k in range(len(sources))] + [(0, *offset) for offset in NEIGHBOURS]
+    shape, far = field.shape[1:], max(map(max, NEIGHBOURS))
+    sources = jnp.concatenate([field[None], guesses])
+    choices = [(k, 0, 0) for k in range(len(sources))] + [(0, y, x) for x, y in NEIGHBOURS]
+    offsets = pad_edges(lookup.offsets(sources), far + BLOCK_RADIUS, far + BLOCK_RADIUS)
+    origins = lookup.origins(shape, BLOCK_RADIUS)
 
-    def attempt(best: tuple[Plane, Field], choice: Array) -> tuple[tuple[Plane, Field], None]:
-        corner = (choice[0], 0, choice[2] + reach, choice[1] + reach)
-        candidate = materialise(lax.dynamic_slice(sources, corner, (1, *field.shape))[0])
-        difference = _difference(_fetch(other, candidate, bounds), image, unseen)
-        toll = materialise(ADOPTION_TOLL * jnp.any(choice != 0))
-        cost = materialise(box_sum(difference, BLOCK_RADIUS) / BLOCK**2 + toll)
-        return (jnp.minimum(cost, best[0]), jnp.where(cost < best[0], candidate, best[1])), None
+    def cost(candidate: tuple[Array, Array]) -> Costs:
+        corner, toll = candidate
+        offset = lax.dynamic_slice(offsets, corner, (1, *image.shape), allow_negative_indices=False)
+        return _block_costs(lookup.look_up(table, origins + offset[0]), image, unseen) + toll
 
-    return lax.scan(attempt, (jnp.full(image.shape, jnp.inf), field), jnp.array(choices))[0][1]
+    tolls = np.int32([ADOPTION_TOLL * BLOCK_COST * any(choice) for choice in choices])
+    corners = np.int32(choices) + np.int32([0, far, far])
+    source, down, across = np.int32(choices).T
+    best = lookup.cheapest(cost, (corners, tolls), shape)
+    x, y = lookup.shifted_pixels(best, across, down)
+    stacked = sources.swapaxes(0, 1).reshape(2, len(sources) * shape[0], shape[1])
+    return pick(stacked, (lookup.take(source, best) * shape[0] + y) * shape[1] + x)
 
 
-def _step(image: Plane, warped: Plane, field: Field, radius: Array, unseen: Scalar) -> Field:
+def _step(image: Levels, warped: Levels, field: Field, reach: Reach, unseen: Scalar) -> Field:
     """Searches whole-pixel shifts of the warped frame, which need no further gathers."""
-    height, width = image.shape
-    warped = pad_edges(warped, MOST_RADIUS + BLOCK_RADIUS, MOST_RADIUS + BLOCK_RADIUS)
-    wide = pad_edges(image, BLOCK_RADIUS, BLOCK_RADIUS)
-    side, codes = 2 * radius + 1, 128
+    shape, radius = warped.shape, reach.radius
+    warped = pad_edges(warped, radius + BLOCK_RADIUS, radius + BLOCK_RADIUS)
+    shifts = np.int32(list(itertools.product(range(-radius, radius + 1), repeat=2)))
+    moves = shifts.any(1)
+    tolls = np.float32(BLOCK_COST * (STEP_TOLL * moves + PIXEL_TOLL * np.hypot(*shifts.T)))
+    if reach.allowed is not None:
+        tolls = jnp.where(np.abs(shifts).max(1) > reach.allowed, FORBIDDEN, tolls)
+    # In 256ths.
+    handicaps = np.int32(256 * (1 + STEP_HANDICAP * moves))
 
-    def attempt(code: Array, best: Int[Array, "height width"]) -> Int[Array, "height width"]:
-        dx, dy = code % side - radius, code // side - radius
-        moved = lax.dynamic_slice(warped, (dy + MOST_RADIUS, dx + MOST_RADIUS), wide.shape)
-        difference = materialise(_difference(moved, wide, unseen))
-        columns = materialise(add_up(difference[k : k + height] for k in range(BLOCK)))
-        cost = add_up(columns[:, k : k + width] for k in range(BLOCK)) / BLOCK**2
-        moves = (dx != 0) | (dy != 0)
-        toll = STEP_TOLL * moves + PIXEL_TOLL * jnp.hypot(dx, dy)
-        scale, toll = materialise((1 + STEP_HANDICAP * moves, toll))
-        # The shift's code rides below its cost, so that one minimum finds both.
-        return jnp.minimum(best, ((cost * scale + toll) * 256).astype(jnp.int32) * codes + code)
+    def cost(candidate: tuple[Array, Array, Array]) -> Costs:
+        corner, handicap, toll = candidate
+        moved = lax.dynamic_slice(warped, corner, image.shape, allow_negative_indices=False)
+        return (_block_costs(moved, image, unseen) * handicap >> 8) + toll
 
-    code = lax.fori_loop(0, side * side, attempt, jnp.full(image.shape, 2**30)) % codes
-    x, y = grid(image.shape)
-    to_x, to_y = x + code % side - radius, y + code // side - radius
-    to = materialise(jnp.stack([jnp.clip(to_x, 0, width - 1), jnp.clip(to_y, 0, height - 1)]))
-    there = pick(field, to[1].astype(jnp.int32) * width + to[0].astype(jnp.int32))
-    return there + to - jnp.stack([x, y])
+    best = lookup.cheapest(cost, (shifts + radius, handicaps, tolls.astype(jnp.int32)), shape)
+    x, y = lookup.shifted_pixels(best, shifts[:, 1], shifts[:, 0])
+    return pick(field, y * shape[1] + x) + jnp.stack([x, y]) - jnp.stack(grid(shape))
 
 
-def _fetch(other: Plane, field: Field, bounds: Bounds) -> Plane:
-    return materialise(jnp.where(inside(field, bounds) > 0.5, warp_plane(other, field), OUTSIDE))
+def _fetch(table: lookup.Table, field: Field) -> Levels:
+    places = lookup.origins(field.shape[1:], 0) + lookup.offsets(field)
+    return materialise(lookup.look_up(table, places))
 
 
-def _difference(warped: Plane, image: Plane, unseen: Scalar) -> Plane:
-    difference = jnp.minimum(jnp.abs(warped - image), WORST_DIFFERENCE)
-    return jnp.where(warped > OUTSIDE / 2, unseen, difference)
+def _block_costs(warped: Levels, image: Levels, unseen: Scalar) -> Costs:
+    difference = lookup.difference(warped, image, WORST_DIFFERENCE, unseen)
+    return lookup.block_sums(difference, BLOCK_RADIUS)

@@ -28,21 +28,25 @@ class Settings:
     """Weight of a second data term, on the image's gradient."""
     data_epsilon: float = 1.0
     smoothness_epsilon: float = 1e-2
+    half_size: bool = _static(True)
+    """Filters at half the window's size, and refines only the posterior at the whole size."""
     search: bool = _static(True)
-    """Tries discrete matches before each coarse level, and sharpens outlines after the finest."""
-    warps: int = 2
+    """Tries discrete matches before each level, and sharpens outlines at the whole size."""
+    coarse_levels: int = _static(3)
+    """Of the pyramid, below the filter's own size."""
+    warps: int = _static(2)
     """Linearisations at each coarse level."""
-    sweeps: int = 6
+    sweeps: int = _static(6)
     """Of SOR, for each linearisation."""
-    alternations: int = 2
-    """Between intensity and motion, at the finest level."""
+    alternations: int = _static(3)
+    """Between intensity and motion, at the filter's own size."""
 
     # Intensity (equations 3-7, 19)
     ar_smoothness: float = 10.0
     """λ."""
-    ar_iterations: int = _static(2)
-    """Of L-BFGS."""
-    ar_halvings: int = _static(2)
+    ar_iterations: int = _static(0)
+    """Of L-BFGS, from each block's least-squares weights."""
+    ar_halvings: int = _static(1)
     """Light varies slowly over the frame, so the model can be fitted at reduced resolution."""
 
     # Noise (equations 24-26)
@@ -56,6 +60,8 @@ class Settings:
     """Scales Q against R."""
 
     # Synthesis (equations 12 and 13)
+    splat: bool = _static(False)
+    """Averages trajectories that collide and fills holes trilaterally, or else lets one win."""
     far_weight: float = 0.5
     """Weight of a trajectory's sample in the frame it ends in. The paper uses only its start."""
     adaptive: float = 1.0
@@ -75,7 +81,9 @@ PAPER = Settings(
     gradient_constancy=0.0,
     data_epsilon=1e-4,
     smoothness_epsilon=1e-4,
+    half_size=False,
     search=False,
+    coarse_levels=4,
     warps=5,
     sweeps=10,
     alternations=3,
@@ -83,6 +91,7 @@ PAPER = Settings(
     ar_halvings=0,
     noise_power=0.0,
     process_noise=1.0,
+    splat=True,
     far_weight=0.0,
     adaptive=0.0,
 )

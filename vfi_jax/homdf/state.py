@@ -17,6 +17,13 @@ from vfi_jax.ops.warp import pick
 Tree = TypeVar("Tree")
 
 
+def displacement(
+    velocity: Float[Array, "*axes"], acceleration: Float[Array, "*axes"], t: Array | float
+) -> Array:
+    """Equation 1: d(t) = v t + a t² / 2, where t may be negative."""
+    return velocity * t + acceleration * (t * t / 2)
+
+
 class State(NamedTuple):
     position: Float[Array, "2 *pixels"]
     velocity: Float[Array, "2 *pixels"]
@@ -25,8 +32,7 @@ class State(NamedTuple):
     variation: Float[Array, "*pixels"]
 
     def displacement(self, t: Scalar) -> Float[Array, "2 *pixels"]:
-        """How far the pixel moves in time t, which may be negative (equation 1)."""
-        return self.velocity * t + self.acceleration * (t * t / 2)
+        return displacement(self.velocity, self.acceleration, t)
 
 
 class Covariance(NamedTuple):

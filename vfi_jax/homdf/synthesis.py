@@ -54,9 +54,9 @@ def span(
     return Span(frames, bounds, paths, precedence, hold, surrounded)
 
 
-def at_time(span: Span, t: Scalar) -> tuple[Trajectories, Planes]:
+def at_time(span: Span, t: Scalar, settings: Settings = QUALITY) -> tuple[Trajectories, Planes]:
     """The trajectories that pass through each pixel at time t, and each set's coverage."""
-    paths, coverage = trajectories.project(span.paths, span.precedence, span.frames, t)
+    paths, coverage = trajectories.project(span.paths, span.precedence, span.frames, t, settings)
     both = span.surrounded[0] * span.surrounded[1] > 0
     # Each end knows its own acceleration; at the end of a shot, one must do for both.
     own, other = paths.acceleration, paths.acceleration[::-1]
@@ -71,7 +71,7 @@ def at_time(span: Span, t: Scalar) -> tuple[Trajectories, Planes]:
 @jax.jit
 def plan(span: Span, t: Scalar, settings: Settings = QUALITY) -> Plan:
     """How to draw the frame at fraction t of the interval."""
-    return fuse(span, *at_time(span, t), t, settings)
+    return fuse(span, *at_time(span, t, settings), t, settings)
 
 
 def fuse(span: Span, paths: Trajectories, coverage: Planes, t: Scalar, settings: Settings) -> Plan:

@@ -1,21 +1,25 @@
 """The filter over time: transport, predict, measure and update, frame after frame."""
 
 import functools
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import jax
 import jax.numpy as jnp
+import numpy as np
 from jax import lax
 from jaxtyping import Array, Float
 
-from vfi_jax.homdf import kalman, noise
+from vfi_jax.homdf import kalman, noise, outlines
 from vfi_jax.homdf.intensity import Pair
 from vfi_jax.homdf.measurement import measure
 from vfi_jax.homdf.settings import QUALITY, Settings
-from vfi_jax.homdf.state import Belief, Covariance, State, transport
+from vfi_jax.homdf.state import Belief, Covariance, State, displacement, transport
+from vfi_jax.homdf.variational import pose, refine
 from vfi_jax.homdf.window import Window
+from vfi_jax.ops.filters import median
 from vfi_jax.ops.fusion import materialise
-from vfi_jax.ops.types import Field, Plane
+from vfi_jax.ops.pyramid import enlarge
+from vfi_jax.ops.types import Field, Plane, Scalar
 from vfi_jax.ops.warp import grid
 
 # The prior variance of a pixel without a predecessor.
@@ -49,10 +53,15 @@ class Estimate(NamedTuple):
     surrounded: Float[Array, ""]
     """1 if the frame has both neighbours. Otherwise acceleration and curvature are unknown."""
 
+    def displacement(self, t: Scalar) -> Field:
+        return displacement(self.velocity, self.acceleration, t)
 
-def blank_memory(shape: tuple[Any, ...]) -> Memory:
-    """What to start a shot with."""
-    plane, pair = jnp.zeros(shape), jnp.zeros((2, *shape))
+
+def blank_memory(shape: tuple[int, ...], settings: Settings = QUALITY) -> Memory:
+    """What to start a shot with, for windows of this shape."""
+    if settings.half_size:
+        shape = tuple((size + 1) // 2 for size in shape)
+    plane, pair = np.zeros(shape, np.float32), np.zeros((2, *shape), np.float32)
     covariance = Covariance((plane,) * 6, (plane,) * 3)
     return Memory(Belief(State(pair, pair, pair, plane, plane), covariance), pair, plane)
 
@@ -67,6 +76,35 @@ def track(memory: Memory, windows: Window, settings: Settings = QUALITY) -> tupl
 
 
 def step(memory: Memory, window: Window, settings: Settings = QUALITY) -> tuple[Memory, Estimate]:
+    """Filters one frame, at the size of the memory."""
+    if memory.misfit.shape == window.current.shape:
+        return _filter(memory, window, settings)
+    memory, estimate = _filter(memory, window.halved(), settings)
+    return memory, _at_whole_size(estimate, window, settings)
+
+
+def _at_whole_size(half: Estimate, window: Window, settings: Settings) -> Estimate:
+    """Gives a half-size posterior the outlines and the precision of the window's own pixels."""
+    shape = window.current.shape
+    motion = enlarge(2 * jnp.stack([half.velocity, half.acceleration]), 2, shape)
+    scalars = jnp.stack([half.variation, half.earlier_variation, half.variance])
+    variation, earlier_variation, variance = enlarge(scalars, 2, shape)
+    problem = pose(window, window.expected(variation, earlier_variation), settings)
+    if settings.search:
+        motion = outlines.sharpen(problem, motion)
+    velocity, acceleration = median(refine(problem, motion, settings))
+    return Estimate(
+        velocity,
+        acceleration,
+        variation,
+        earlier_variation,
+        variance,
+        half.elapsed,
+        half.surrounded,
+    )
+
+
+def _filter(memory: Memory, window: Window, settings: Settings) -> tuple[Memory, Estimate]:
     stretch = -1 / window.times[1]
     doubt = memory.misfit / (memory.misfit + MIDDLING_MISFIT)
     motion = memory.belief.mean.displacement(1.0)

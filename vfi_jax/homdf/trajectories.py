@@ -7,21 +7,22 @@ import jax.numpy as jnp
 from jax import lax
 from jaxtyping import Array, Float
 
-from vfi_jax.homdf.holes import fill_holes
+from vfi_jax.homdf.holes import HOLE, fill_holes
 from vfi_jax.homdf.settings import Settings
 from vfi_jax.homdf.tracking import Estimate
 from vfi_jax.ops.bounds import Bounds, inside
-from vfi_jax.ops.filters import box_mean
+from vfi_jax.ops.filters import blur, box_mean
 from vfi_jax.ops.fusion import add_up, materialise
 from vfi_jax.ops.layers import flows_at
-from vfi_jax.ops.splat import splat_planes
-from vfi_jax.ops.types import Scalar
-from vfi_jax.ops.warp import warp_each
+from vfi_jax.ops.splat import arrivals, splat_planes
+from vfi_jax.ops.types import Plane, Scalar, Stack
+from vfi_jax.ops.warp import pick, warp_each
 
 # Acceleration counts half at this posterior variance.
 HALF_TRUST_VARIANCE = 1e5
 # For each grey level, pixel, and pixel a frame.
 MISMATCH_DOUBT, DETOUR_DOUBT, SPEED_CREDIT = 0.15, 0.3, 0.2
+MOST_CREDITED_SPEED, MOST_DOUBT = 20.0, 8.0
 
 Planes = Float[Array, "2 height width"]
 """One plane for each of the interval's two frames."""
@@ -77,14 +78,15 @@ def doubt(frames: Planes, paths: Trajectories, bounds: Bounds) -> Planes:
 
 
 def precedence(paths: Trajectories, doubt: Planes, settings: Settings) -> Planes:
-    """Weights for collisions.
+    """Who is in front in a collision, from 0 for the hindmost to 1.
 
     A pixel about to be covered is in doubt, and so goes behind. What moves against the general
     motion is usually in front.
     """
     speed = _length(paths.span - jnp.mean(paths.span, (2, 3), keepdims=True))
-    score = SPEED_CREDIT * jnp.minimum(speed, 20) - doubt
-    return materialise(jnp.exp(settings.adaptive * jnp.maximum(score, -8)))
+    score = SPEED_CREDIT * jnp.minimum(speed, MOST_CREDITED_SPEED) - doubt
+    best = SPEED_CREDIT * MOST_CREDITED_SPEED
+    return materialise(settings.adaptive * jnp.maximum(score + MOST_DOUBT, 0) / (best + MOST_DOUBT))
 
 
 def _length(fields: Fields) -> Planes:
@@ -92,23 +94,44 @@ def _length(fields: Fields) -> Planes:
 
 
 def project(
-    paths: Trajectories, precedence: Planes, frames: Planes, t: Scalar
+    paths: Trajectories, precedence: Planes, frames: Planes, t: Scalar, settings: Settings
 ) -> tuple[Trajectories, Planes]:
     """Moves both sets onto the grid of time t, and says how well each covers it (0..1).
 
-    A set's holes take the other set's trajectories, and common holes are filled trilaterally.
+    A set's holes take the other set's trajectories.
     """
     flows = paths.flows(t)
-    scalars = jnp.stack([paths.change, paths.curvature, paths.uncertainty, 1 / precedence], 1)
-    carried = materialise(jnp.concatenate([paths.span, paths.acceleration, scalars], 1))
     moves = -jnp.stack([flows[0, 0], flows[1, 1]])
-    landed, weight = lax.map(lambda side: splat_planes(*side), (carried, moves, precedence))
-    coverage = materialise(jnp.minimum(weight * landed[:, -1], 1))
+    if settings.splat:
+        return _splat(paths, moves, frames[0] + t * (frames[1] - frames[0]))
+    return _carry(paths, moves, precedence)
+
+
+def _carry(paths: Trajectories, moves: Fields, precedence: Planes) -> tuple[Trajectories, Planes]:
+    """Each pixel takes the foremost trajectory that arrives, or keeps the one in its place."""
+    sources, reached = lax.map(lambda side: arrivals(*side), (moves, 1 - precedence))
+    # Flat indices into both sets, one below the other.
+    sources += jnp.arange(2, dtype=sources.dtype)[:, None, None] * sources[0].size
+    sources = jnp.where(~reached & reached[::-1], sources[::-1], sources)
+
+    def carried(planes: Stack) -> Stack:
+        both = jnp.concatenate([planes[0], planes[1]], -2)
+        return jnp.stack([pick(both, source) for source in sources])
+
+    return jax.tree.map(carried, paths), blur(reached.astype(jnp.float32))
+
+
+def _splat(paths: Trajectories, moves: Fields, guide: Plane) -> tuple[Trajectories, Planes]:
+    """Each pixel takes the mean of what arrives, and common holes are filled trilaterally."""
+    scalars = jnp.stack([paths.change, paths.curvature, paths.uncertainty], 1)
+    carried = materialise(jnp.concatenate([paths.span, paths.acceleration, scalars], 1))
+    landed, weight = lax.map(
+        lambda side: splat_planes(*side, jnp.ones_like(guide)), (carried, moves)
+    )
+    coverage = materialise(jnp.minimum(weight, 1))
     total = coverage[0] + coverage[1]
-    merged = add_up(coverage[:, None] * landed[:, :-1]) / jnp.maximum(total, 1e-6)
-    guide = frames[0] + t * (frames[1] - frames[0])
-    filled = fill_holes(merged, jnp.minimum(total, 1), guide, carried[0, :-1])
-    result = materialise(jnp.where(coverage[:, None] > 1e-3, landed[:, :-1], filled))
-    return Trajectories(
-        result[:, :2], result[:, 2:4], *jnp.unstack(result[:, 4:], axis=1)
-    ), coverage
+    merged = add_up(coverage[:, None] * landed) / jnp.maximum(total, 1e-6)
+    filled = fill_holes(merged, jnp.minimum(total, 1), guide, carried[0])
+    result = materialise(jnp.where(coverage[:, None] > HOLE, landed, filled))
+    span, acceleration, scalars = jnp.split(result, [2, 4], 1)
+    return Trajectories(span, acceleration, *jnp.unstack(scalars, axis=1)), coverage

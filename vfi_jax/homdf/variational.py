@@ -11,12 +11,15 @@ from jaxtyping import Array, Float
 
 from vfi_jax.homdf import sor
 from vfi_jax.homdf.settings import Settings
-from vfi_jax.homdf.window import Displacements, Motion, Sides, Times, displacements
+from vfi_jax.homdf.window import Displacements, Motion, Sides, Times, Window, displacements
 from vfi_jax.ops.bounds import Bounds, inside, mask
 from vfi_jax.ops.filters import forward_gradient, gradient
 from vfi_jax.ops.fusion import add_up, materialise
 from vfi_jax.ops.types import Field, Plane, Scalar
 from vfi_jax.ops.warp import Kernel, warp_each
+
+# Penalties on acceleration: a trace of one with three frames, and a ban with two.
+FREE, STEADY = 0.01, 1e4
 
 
 class Problem(NamedTuple):
@@ -34,6 +37,23 @@ class Problem(NamedTuple):
     """1 where the pixel has a predecessor, and so a consistency term."""
     steadiness: Scalar
     """Weight of a quadratic penalty on acceleration, which two frames alone cannot reveal."""
+
+
+def pose(window: Window, expected: Sides, settings: Settings) -> Problem:
+    """The energy on a window's own pixels, as yet without a prediction."""
+    ahead, behind = window.present
+    # A shot's last frame has only the past to go by, whichever equation is in use.
+    weights = jnp.stack([ahead, behind * jnp.maximum(settings.backward, 1 - ahead)])
+    return Problem(
+        expected=expected,
+        neighbours=window.neighbours,
+        times=window.times,
+        weights=weights,
+        bounds=window.bounds,
+        predicted_velocity=jnp.zeros_like(expected),
+        predicted=jnp.zeros_like(expected[0]),
+        steadiness=jnp.where(ahead * behind > 0, FREE, STEADY),
+    )
 
 
 def energy(problem: Problem, motion: Motion, settings: Settings) -> Float[Array, ""]:

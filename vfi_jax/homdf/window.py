@@ -5,8 +5,10 @@ from typing import NamedTuple, TypeAlias
 import jax.numpy as jnp
 from jaxtyping import Array, Float
 
-from vfi_jax.ops.bounds import Bounds
+from vfi_jax.homdf.state import displacement
+from vfi_jax.ops.bounds import Bounds, shrunk
 from vfi_jax.ops.fusion import materialise
+from vfi_jax.ops.pyramid import halve
 from vfi_jax.ops.types import Plane
 
 Sides: TypeAlias = Float[Array, "2 height width"]
@@ -30,10 +32,20 @@ class Window(NamedTuple):
     """0 for a neighbour beyond the end of the shot, whose pixels are then ignored, and else 1."""
     bounds: Bounds
 
+    def halved(self) -> "Window":
+        frames = halve(jnp.concatenate([self.current[None], self.neighbours]))
+        return self._replace(
+            current=frames[0], neighbours=frames[1:], bounds=shrunk(self.bounds, 2)
+        )
+
+    def expected(self, variation: Plane, earlier_variation: Plane) -> Sides:
+        """What each neighbour should show along the trajectory: I + I′ t (equation 2)."""
+        towards = self.times[:, None, None]
+        return materialise(self.current + towards * jnp.stack([variation, earlier_variation]))
+
 
 def displacements(motion: Motion, times: Times) -> Displacements:
-    t = times[:, None, None, None]
-    return materialise(motion[0] * t + motion[1] * (t * t / 2))
+    return materialise(displacement(*motion, times[:, None, None, None]))
 
 
 def from_displacements(fields: Displacements, times: Times) -> Motion:

@@ -1,7 +1,7 @@
 """Frames in their own planes and bit depth, and the conversion to and from float."""
 
 import dataclasses
-from typing import Literal, TypeAlias
+from typing import Any, Literal, TypeAlias
 
 import jax
 import jax.numpy as jnp
@@ -76,6 +76,15 @@ def chroma(unit: tuple[Plane, ...], layout: Layout) -> Float[Array, "2 rows colu
         return jnp.zeros((2, *unit[0].shape))
     brightness = luma(unit[:3], dataclasses.replace(layout, alpha=False))
     return jnp.stack([(unit[k] - brightness) / (2 - 2 * LUMA_WEIGHTS[k]) for k in (2, 0)])
+
+
+def subsampling(whole: tuple[Any, ...], part: tuple[Any, ...]) -> tuple[int, int]:
+    """The smallest powers of two, down and across, that reduce the shape `whole` to `part`."""
+    down, across = (
+        1 if a == b else next(k for k in (2, 4, 8) if -(-a // k) <= b)
+        for a, b in zip(whole, part, strict=True)
+    )
+    return down, across
 
 
 def _neutral(layout: Layout) -> tuple[float, ...]:

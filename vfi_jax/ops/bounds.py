@@ -6,8 +6,9 @@ import jax.numpy as jnp
 from jax import lax
 from jaxtyping import Array, Float
 
+from vfi_jax.ops.fusion import materialise
 from vfi_jax.ops.types import Plane, Stack
-from vfi_jax.ops.warp import grid, pick
+from vfi_jax.ops.warp import grid
 
 Bounds: TypeAlias = Float[Array, "2 2"]
 """The (x, y) of the top-left pixel, then of the bottom-right one."""
@@ -15,7 +16,8 @@ Bounds: TypeAlias = Float[Array, "2 2"]
 # In units of white. Lossy coding leaves a bar slightly uneven, most of all beside the picture.
 BLACK = 24 / 255
 BAR_NOISE = 6 / 255
-EDGE_JITTER = 2
+# In pixels.
+EDGE_JITTER, ROUNDING = 2, 1e-3
 
 
 def whole(shape: tuple[Any, ...]) -> Bounds:
@@ -38,16 +40,16 @@ def within_bars(luma: Plane) -> Bounds:
     return whole(luma.shape) + jnp.array(bars)
 
 
-def common(found: Float[Array, "frames 2 2"], shape: tuple[Any, ...]) -> Bounds:
+def common(found: Float[Array, "frames 2 2"], frame: Bounds) -> Bounds:
     """The bars that stay put in all frames. A moving edge is an object against black."""
     widest = jnp.stack([found[:, 0].min(0), found[:, 1].max(0)])
-    return jnp.where(found.max(0) - found.min(0) <= EDGE_JITTER, widest, whole(shape))
+    return jnp.where(found.max(0) - found.min(0) <= EDGE_JITTER, widest, frame)
 
 
 def shrunk(bounds: Bounds, factor: Any) -> Bounds:
     """The same rectangle in a frame reduced by `factor`: one number, or one for x and one for y."""
     past_end = jnp.array([[0.0], [1.0]])
-    return jnp.ceil((bounds + past_end) / jnp.asarray(factor)) - past_end
+    return jnp.ceil((bounds + past_end) / jnp.asarray(factor) - ROUNDING) - past_end
 
 
 def inside(fields: Float[Array, "*stack 2 height width"], bounds: Bounds) -> Stack:
@@ -63,11 +65,14 @@ def mask(shape: tuple[Any, ...], bounds: Bounds) -> Plane:
 
 def fill_bars(planes: Stack, bounds: Bounds) -> Stack:
     """Repeats the rectangle's edge pixels over the bars, so that no filter mixes the two."""
-    shape, (low, high) = planes.shape[-2:], bounds.astype(jnp.int32)
-    x, y = (
-        jnp.clip(lax.broadcasted_iota(jnp.int32, shape, 1 - k), low[k], high[k]) for k in (0, 1)
-    )
-    return pick(planes, y * shape[1] + x)
+    corners = bounds.astype(jnp.int32)
+    for axis, (first, last) in zip((planes.ndim - 1, planes.ndim - 2), corners.T, strict=True):
+        place = lax.broadcasted_iota(jnp.int32, planes.shape, axis)
+        before, after = materialise(
+            [lax.dynamic_index_in_dim(planes, k, axis) for k in (first, last)]
+        )
+        planes = jnp.where(place < first, before, jnp.where(place > last, after, planes))
+    return materialise(planes)
 
 
 def _covered(x: Stack, y: Stack, bounds: Bounds) -> Stack:

@@ -36,6 +36,13 @@ def box_mean(planes: Stack, radius: int) -> Stack:
     return materialise(box_sum(planes, radius) / (across * down))
 
 
+def blur(planes: Stack) -> Stack:
+    """Low-passes with (1, 2, 1) / 4 along both axes."""
+    padded = pad_edges(planes, 1, 1)
+    rows = materialise(padded[..., :-2, :] + 2 * padded[..., 1:-1, :] + padded[..., 2:, :])
+    return materialise((rows[..., :-2] + 2 * rows[..., 1:-1] + rows[..., 2:]) / 16)
+
+
 def gradient(planes: Stack) -> tuple[Stack, Stack]:
     """Central differences along x and y."""
     near = shifted(planes, 1)

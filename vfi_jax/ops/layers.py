@@ -8,7 +8,7 @@ from jax import lax
 from jaxtyping import Array, Float
 
 from vfi_jax.ops.fusion import add_up, materialise
-from vfi_jax.ops.pyramid import enlarge, halve
+from vfi_jax.ops.resample import resample
 from vfi_jax.ops.types import Field, Plane, Scalar, Stack
 from vfi_jax.ops.warp import Kernel, warp_each, warp_plane
 
@@ -97,7 +97,5 @@ def unobstructed(overlay: Stack) -> Stack:
 
 
 def rescale(planes: Stack, zoom: tuple[float, float], shape: tuple[Any, ...]) -> Stack:
-    """Resizes by a power of two along each axis."""
-    while min(zoom) < 1:
-        planes, zoom = halve(planes), (2 * zoom[0], 2 * zoom[1])
-    return enlarge(planes, (int(zoom[0]), int(zoom[1])), shape)
+    """Enlarges by `zoom` (down, across), which may be less than one."""
+    return materialise(resample(planes, shape, (1 / zoom[0], 1 / zoom[1])))

@@ -49,8 +49,8 @@ def pad_edges(
     planes: Shaped[Array, "*stack height width"], before: int, after: int
 ) -> Shaped[Array, "*stack padded_height padded_width"]:
     """Repeats the edge pixels of the last two axes."""
-    height, width = planes.shape[-2:]
-    return crop_or_extend(planes, (height + before + after, width + before + after), before)
+    margins = [(0, 0)] * (planes.ndim - 2) + [(before, after)] * 2
+    return materialise(jnp.pad(materialise(planes), margins, "edge"))
 
 
 def crop_or_extend(
@@ -67,9 +67,10 @@ def pick(
 ) -> Shaped[Array, "*stack rows columns"]:
     """Reads every plane at the same flat pixel indices, which must lie inside it."""
     *stack, height, width = planes.shape
-    tables = materialise(planes).reshape(math.prod(stack), height * width)
-    picked = jax.vmap(_take, (0, None))(tables, index.astype(jnp.uint32))
-    return materialise(picked.reshape(*stack, *index.shape))
+    count = math.prod(stack)
+    starts = jnp.arange(count, dtype=jnp.uint32)[:, None, None] * jnp.uint32(height * width)
+    picked = take(materialise(planes).ravel(), starts + materialise(index.astype(jnp.uint32)))
+    return materialise(picked).reshape(*stack, *index.shape)
 
 
 def _sample(plane: Plane, field: Field, kernel: Kernel, slope_axis: int | None = None) -> Plane:
@@ -97,7 +98,7 @@ def _sample(plane: Plane, field: Field, kernel: Kernel, slope_axis: int | None =
     def tap(row: int, column: int) -> Plane:
         # Shifting the table and not the index lets all taps share one bounds check.
         start = row * stride + column
-        return _take(lax.slice(padded, (start,), (start + span,)), corner)
+        return take(lax.slice(padded, (start,), (start + span,)), corner)
 
     rows = (add_up(w * tap(row, column) for column, w in enumerate(across)) for row in range(taps))
     return materialise(add_up(w * row for w, row in zip(down, rows, strict=True)))
@@ -119,7 +120,7 @@ _warp = jax.custom_jvp(lambda plane, field, kernel: _sample(plane, field, kernel
 _warp.defjvp(_warp_tangent, symbolic_zeros=True)
 
 
-def _take(table: Shaped[Array, " size"], index: UInt32[Array, "*shape"]) -> Shaped[Array, "*shape"]:
+def take(table: Shaped[Array, " size"], index: UInt32[Array, "*shape"]) -> Shaped[Array, "*shape"]:
     """`table[index]` without NumPy's wrapping of negative indices, which doubles its cost."""
     numbers = lax.GatherDimensionNumbers((), (0,), (0,))
     return lax.gather(table, index[..., None], numbers, (1,), mode="promise_in_bounds")

@@ -2,18 +2,18 @@
 
 import functools
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import jax
 import jax.numpy as jnp
 from jaxtyping import Array, Float
 
 from vfi_jax.homdf.settings import WHITE
-from vfi_jax.methods.planes import Layout, Planes, chroma, from_unit, luma, to_unit
+from vfi_jax.methods.motion.canvas import Canvas
+from vfi_jax.methods.planes import Layout, Planes, chroma, from_unit, luma, subsampling, to_unit
 from vfi_jax.ops import layers
-from vfi_jax.ops.bounds import Bounds, fill_bars, mask, shrunk, within_bars
+from vfi_jax.ops.bounds import Bounds, common, fill_bars, mask, shrunk, whole, within_bars
 from vfi_jax.ops.fusion import materialise
-from vfi_jax.ops.pyramid import halve
 from vfi_jax.ops.types import Plane, Scalar
 from vfi_jax.ops.warp import Kernel
 
@@ -21,30 +21,45 @@ from vfi_jax.ops.warp import Kernel
 STILL = 1.5 / 255
 
 
-class Picture(NamedTuple):
-    planes: Planes
-    guide: Plane
-    """Luma in 0..255, reduced for analysis."""
+class Reduced(NamedTuple):
+    """A source frame on its canvas. No shape here depends on the frame's own."""
+
+    luma: Plane
+    """In 0..255."""
     chroma: Float[Array, "2 half_height half_width"]
-    bounds: Bounds
-    """At full size."""
+    lit: Bounds
+    """What black bars leave. Like `extent`, in the frame's pixels, but turned as the canvas is."""
+    extent: Bounds
+    zoom: Float[Array, "2"]
+    """The frame's pixels for each of the canvas's, along x and y."""
 
 
 @functools.partial(jax.jit, static_argnums=(0, 1))
-def observe(layout: Layout, halvings: int, planes: Planes) -> Picture:
+def reduce(layout: Layout, canvas: Canvas, planes: Planes) -> Reduced:
     unit = jax.lax.stop_gradient(to_unit(planes, layout))
-    brightness = luma(unit, layout)
-    guide = WHITE * halve(brightness, halvings)
-    half = tuple((size + 1) // 2 for size in guide.shape)
-    colour = jax.image.resize(chroma(unit, layout), (2, *half), "linear")
-    return Picture(planes, guide, colour, within_bars(brightness))
+    brightness, colour = luma(unit, layout), chroma(unit, layout)
+    shape, order = brightness.shape, -1 if canvas.transposed else 1
+    return Reduced(
+        luma=WHITE * canvas.reduce(brightness, shape),
+        chroma=canvas.reduce(colour, shape, subsampling(shape, colour.shape[1:]), coarser=2),
+        lit=within_bars(brightness)[:, ::order],
+        extent=whole(shape)[:, ::order],
+        zoom=jnp.array(canvas.zoom(shape)[::-1])[::order],
+    )
 
 
-def stillness(layout: Layout, frames: Sequence[Planes]) -> Plane:
-    """1 where a pixel's brightness is the same in all the frames."""
+def shared_bounds(frames: Sequence[Reduced]) -> Bounds:
+    """What the bars that stay put leave of these frames, in the frames' pixels."""
+    return common(jnp.stack([frame.lit for frame in frames]), frames[0].extent)
+
+
+@functools.partial(jax.jit, static_argnums=(0, 1))
+def stillness(layout: Layout, canvas: Canvas, frames: Sequence[Planes]) -> tuple[Plane, Plane]:
+    """1 where a pixel's brightness is the same in all the frames: at their size, and reduced."""
     first, *others = (luma(to_unit(planes, layout), layout) for planes in frames)
     change = functools.reduce(jnp.maximum, (jnp.abs(other - first) for other in others))
-    return jax.lax.stop_gradient(jnp.clip(2 - change / STILL, 0, 1))
+    still = materialise(jax.lax.stop_gradient(jnp.clip(2 - change / STILL, 0, 1)))
+    return still, canvas.reduce(still, still.shape)
 
 
 class Backdrop(NamedTuple):
@@ -53,17 +68,19 @@ class Backdrop(NamedTuple):
     frames: tuple[Planes, Planes]
     bounds: Bounds
     still: Plane
-    overlay: Plane
-    """1 on still pixels that motion passes behind, such as captions."""
+    hold: Plane
+    """On the canvas: 1 around still pixels that motion passes behind, such as captions."""
 
 
 @functools.partial(jax.jit, static_argnums=(0, 1, 2))
 def paint(
-    layout: Layout, halvings: int, kernel: Kernel, backdrop: Backdrop, plan: layers.Plan, t: Scalar
+    layout: Layout, canvas: Canvas, kernel: Kernel, backdrop: Backdrop, plan: layers.Plan, t: Scalar
 ) -> Planes:
     """Carries out a plan on every plane, in the frame's own subsampling and depth."""
     first, second = (to_unit(planes, layout) for planes in backdrop.frames)
-    full, zoom = first[0].shape, (2**halvings,) * 2
+    full, plan = first[0].shape, canvas.turn_plan(plan)
+    zoom, whole_bounds = canvas.zoom(full), backdrop.bounds[:, :: -1 if canvas.transposed else 1]
+    whole_overlay = backdrop.still * layers.rescale(canvas.turn(backdrop.hold), zoom, full)
     hold, light = layers.rescale(jnp.stack([plan.hold, plan.light]), zoom, full)
     held = materialise(backdrop.still * hold)
     result: dict[int, Plane] = {}
@@ -72,10 +89,10 @@ def paint(
         frames = materialise(
             jnp.stack([jnp.stack([unit[k] for k in members]) for unit in (first, second)])
         )
-        down, across = (1, 1) if shape == full else _subsampling(full, shape)
-        bounds = shrunk(backdrop.bounds, (across, down))
+        down, across = subsampling(full, shape)
+        bounds = shrunk(whole_bounds, (across, down))
         overlay, stays = (
-            p[::down, ::across] if shape != full else p for p in (backdrop.overlay, held)
+            p[::down, ::across] if shape != full else p for p in (whole_overlay, held)
         )
         its_zoom = (zoom[0] / down, zoom[1] / across)
         drawn = layers.draw(plan, fill_bars(frames, bounds), overlay, its_zoom, kernel)
@@ -86,11 +103,3 @@ def paint(
             faded = first[k] + t * (second[k] - first[k])
             result[k] = jnp.where((t <= 0) | (t >= 1), faded, plane + stays * (faded - plane))
     return from_unit(tuple(result[k] for k in range(len(first))), layout)
-
-
-def _subsampling(full: tuple[Any, ...], part: tuple[Any, ...]) -> tuple[int, int]:
-    """The smallest powers of two that reduce `full` to `part`."""
-    down, across = (
-        next(k for k in (1, 2, 4, 8) if -(-a // k) <= b) for a, b in zip(full, part, strict=True)
-    )
-    return down, across

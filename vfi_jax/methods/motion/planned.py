@@ -3,7 +3,7 @@
 import dataclasses
 import functools
 import itertools
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 
 import jax
 import jax.numpy as jnp
@@ -12,14 +12,15 @@ from jax import lax
 from vfi_jax.homdf.settings import Settings
 from vfi_jax.methods.interface import Frame, Interval
 from vfi_jax.methods.motion import tracked
-from vfi_jax.methods.motion.picture import paint
+from vfi_jax.methods.motion.canvas import Canvas, Shape, both_ways, choose
+from vfi_jax.methods.motion.picture import Backdrop, paint
 from vfi_jax.methods.planes import Layout, Planes
 from vfi_jax.ops import layers
-from vfi_jax.ops.types import Scalar
+from vfi_jax.ops.types import Flow, Scalar, Stack
 
-# Frames are halved, at most three times, until analysis has no more pixels than this.
-QUALITY_PIXELS, FAST_PIXELS = 320_000, 110_000
-MOST_HALVINGS = 3
+CANVASES = ((96, 128), (288, 352), (272, 480))
+# Two frames alone are analysed only once, so more of them keep all their pixels.
+PAIR_CANVASES = ((480, 640),)
 
 Planner = Callable[[tracked.Tracked, Scalar], layers.Plan]
 
@@ -35,49 +36,58 @@ class Planned:
 
     def analyse(self, shot: Iterable[Frame], layout: Layout) -> Iterator[Interval]:
         frames = iter(shot)
-        if (first := next(frames, None)) is None:
+        opening = list(itertools.islice(frames, 3))
+        if len(opening) < 2:
             return
-        height, width = first.planes[0].shape
-        if jax.export.is_symbolic_dim(height * width):
-            yield from self._at_any_size([first, *frames], layout)
+        roomy = PAIR_CANVASES if len(opening) == 2 and not self.fast else ()
+        canvases, size = self._canvases(roomy), opening[0].planes[0].shape
+        frames = itertools.chain(opening, frames)
+        del opening
+        if jax.export.is_symbolic_dim(size[0] * size[1]):
+            number = choose(CANVASES, roomy, *map(jnp.asarray, size))
+            yield from self._at_any_size(list(frames), layout, canvases, number)
         else:
-            halvings = sum(height * width > limit for limit in self._limits())
-            yield from self._reduced(itertools.chain([first], frames), layout, halvings)
+            yield from self._on(canvases[choose(CANVASES, roomy, *size)], frames, layout)
 
-    def _limits(self) -> list[int]:
-        return [(FAST_PIXELS if self.fast else QUALITY_PIXELS) * 4**k for k in range(MOST_HALVINGS)]
+    def _canvases(self, roomy: Sequence[Shape]) -> list[Canvas]:
+        shapes = [*CANVASES, *roomy]
+        return both_ways([(h // 2, w // 2) for h, w in shapes] if self.fast else shapes)
 
-    def _reduced(self, shot: Iterable[Frame], layout: Layout, halvings: int) -> Iterator[Interval]:
-        for interval in tracked.track_shot(shot, layout, halvings, self.settings):
+    def _on(self, canvas: Canvas, shot: Iterable[Frame], layout: Layout) -> Iterator[Interval]:
+        for interval, backdrop in tracked.intervals(shot, layout, canvas, self.settings):
             middle = layers.merge(self.planner(interval, 0.5)) if self.fast else None
             yield Interval(
-                functools.partial(self._render, layout, halvings, interval, middle),
-                functools.partial(tracked.motion, halvings, interval),
+                functools.partial(self._render, layout, canvas, interval, backdrop, middle),
+                functools.partial(_motion, canvas, backdrop.still.shape, interval.span.paths.span),
             )
 
     def _render(
         self,
         layout: Layout,
-        halvings: int,
+        canvas: Canvas,
         interval: tracked.Tracked,
+        backdrop: Backdrop,
         middle: layers.Plan | None,
         t: Scalar,
     ) -> Planes:
-        if middle is None:
-            return paint(
-                layout, halvings, "spline", interval.backdrop, self.planner(interval, t), t
-            )
-        kernel = "cubic" if halvings else "spline"
-        return paint(layout, halvings, kernel, interval.backdrop, layers.retime(middle, t), t)
+        plan = self.planner(interval, t) if middle is None else layers.retime(middle, t)
+        return paint(layout, canvas, "cubic" if self.fast else "spline", backdrop, plan, t)
 
-    def _at_any_size(self, shot: list[Frame], layout: Layout) -> Iterator[Interval]:
-        """For `jax.export`, where the size, and so the reduction, is known only at run time."""
-        height, width = shot[0].planes[0].shape
-        choice = jnp.sum(jnp.asarray(height * width) > jnp.array(self._limits()))
+    def _at_any_size(
+        self, shot: list[Frame], layout: Layout, canvases: list[Canvas], number: jax.Array
+    ) -> Iterator[Interval]:
+        """For `jax.export`, where the size, and so the canvas, is known only at run time."""
 
-        def draw(index: int, halvings: int, t: Scalar) -> Planes:
-            return list(self._reduced(shot, layout, halvings))[index].render(t)
+        def draw(index: int, canvas: Canvas, t: Scalar) -> Planes:
+            return list(self._on(canvas, shot, layout))[index].render(t)
 
         for index in range(len(shot) - 1):
-            branches = [functools.partial(draw, index, k) for k in range(MOST_HALVINGS + 1)]
-            yield Interval(functools.partial(lax.switch, choice, branches))
+            branches = [functools.partial(draw, index, canvas) for canvas in canvases]
+            yield Interval(functools.partial(lax.switch, number, branches))
+
+
+@functools.partial(jax.jit, static_argnums=(0, 1))
+def _motion(canvas: Canvas, shape: Shape, spans: Stack) -> Flow:
+    zoom = canvas.zoom(shape)
+    flow = canvas.turn_flows(spans[0]) * jnp.array(zoom[::-1])[:, None, None]
+    return jnp.moveaxis(layers.rescale(flow, zoom, shape), 0, -1)
