@@ -1,5 +1,6 @@
 import errno
 import os
+import re
 import resource
 import signal
 import subprocess
@@ -164,7 +165,9 @@ def test_damage_in_the_middle_is_bridged_and_counted(convert):
     start = data.index(b"\x89PNG", len(data) // 2)
     data[start : start + 20] = bytes(20)
     Path("in.mkv").write_bytes(data)
-    assert "1 damaged frame" in convert("in.mkv", "out.mp4", "--fps=48")[-1]
+    line = convert("in.mkv", "out.mp4", "--fps=48")[-1]
+    read, damaged = map(int, re.search(r"(\d+) frames in.* (\d+) damaged", line).groups())
+    assert damaged in (1, 2) and read + damaged == 24  # The parser may merge two packets.
     assert len(video("out.mp4")) == 48
 
 
