@@ -19,7 +19,7 @@ ABOVE_NOISE = 3.0
 MENDED_SHARE, MENDED_REACH = 0.3, 2
 # No allowance exceeds this many times the mean difference where things move.
 ABOVE_MEAN = 100.0
-# A change in so few blocks, all others being exact, is smaller than a codec's. It has a lower floor.
+# A change in so few blocks, all others being exact, is too small to be a codec's.
 SPECK_BLOCKS, SPECK_FLOOR = 4, 2.0
 
 
