@@ -9,14 +9,11 @@ from vfi_jax.homdf.settings import QUALITY
 from vfi_jax.methods.motion.planned import Planned
 from vfi_jax.methods.motion.posterior import evidence_at
 from vfi_jax.methods.motion.tracked import Tracked
-from vfi_jax.methods.weights import Params, Weights
+from vfi_jax.methods.weights import Params, Weights, check_params
 from vfi_jax.networks.evidence import Evidence
 from vfi_jax.networks.hybrid import Hybrid, HybridConfig
 from vfi_jax.ops.layers import Plan
 from vfi_jax.ops.types import Scalar
-
-# The networks are too sure of themselves on footage unlike their training crops.
-TRUST = 0.7
 
 
 def build(preset: str, weights: Weights) -> Planned:
@@ -25,9 +22,10 @@ def build(preset: str, weights: Weights) -> Planned:
             "the hybrid has no paper; the `paper` preset needs the method homdf or micnn"
         )
     try:
-        network = Hybrid(HybridConfig.of(weights.model), trust=TRUST)
+        network = Hybrid(HybridConfig.of(weights.model))
     except (KeyError, TypeError, ValueError) as error:
         raise VfiError(f"the weights are for a hybrid that this version lacks: {error}") from error
+    check_params(weights, network.initial_params)
     with jax.ensure_compile_time_eval():  # The method may be built under a trace, and outlive it.
         params = jax.device_put(weights.params)
 

@@ -49,7 +49,6 @@ class Options(NamedTuple):
 class Corrector(nn.Module):
     shape: CoreShape
     dtype: DTypeLike = jnp.float32
-    trust: float = 1.0
 
     @nn.compact
     def __call__(self, evidence: Evidence) -> Float[Array, "batch 2 2 2 height width"]:
@@ -57,7 +56,7 @@ class Corrector(nn.Module):
         options, pictures, hints = jax.vmap(_survey)(evidence)
         features = Core(self.shape, self.dtype)(pictures, hints)
         controls = LightHead(2 * (CONTROLS + PROPOSALS), self.dtype)(features)
-        return jax.vmap(_correct)(evidence, options, materialise(self.trust * controls))
+        return jax.vmap(_correct)(evidence, options, materialise(controls))
 
 
 def _survey(evidence: Evidence) -> tuple[Options, Stack, Cells]:
@@ -118,7 +117,7 @@ def _correct(
             changes.append(adopted + step * options.step[k, axis] + options.reach * free[axis])
         changes += [4 * options.reach * free[2], 4 * options.reach * free[3], gain]
     shape = evidence.still.shape
-    fine = enlarge(materialise(jnp.stack(changes)), 4, shape).reshape(2, 5, *shape) * evidence.say
+    fine = enlarge(materialise(jnp.stack(changes)), 4, shape).reshape(2, 5, *shape) * evidence.gate
     gains = jnp.stack([fine[:, 4]] * 2, 1)
     acceleration: Vectors = evidence.acceleration * (1 + gains) + fine[:, 2:4]
     return flows_at(evidence.span + fine[:, :2], acceleration, evidence.t)

@@ -6,6 +6,7 @@ import jax.numpy as jnp
 from jax import lax
 from jaxtyping import Array, Float, Int
 
+from vfi_jax.networks.matcher.camera import Camera
 from vfi_jax.ops.bounds import Bounds, inside, whole
 from vfi_jax.ops.types import Plane, Stack
 
@@ -22,12 +23,16 @@ class Evidence(NamedTuple):
     """
 
     frames: Float[Array, "2 rows columns"]
-    echoes: Float[Array, "2 rows columns"]
+    chroma: Float[Array, "2 2 half_rows half_columns"]
+    """Each frame's U and V around zero, at half the size."""
+    camera: Camera
+    """In the pixels of `chroma`."""
+    outer_residuals: Float[Array, "2 rows columns"]
     """How each source pixel differs from itself one frame further out."""
     overlay: Float[Array, "rows columns"]
     bounds: Bounds
     origin: Int[Array, "2"]
-    """The (x, y) of the region in the sources. Both are even."""
+    """The (x, y) of the region in the sources. Both are multiples of four."""
     t: Float[Array, ""]
     surrounded: Float[Array, "2"]
     """Whether there is a frame before the first, and one after the second."""
@@ -48,7 +53,7 @@ class Evidence(NamedTuple):
     light: Plane
 
     @property
-    def say(self) -> Plane:
+    def gate(self) -> Plane:
         """How far the networks may overrule HOMDF: not in a flash, nor on a sure overlay."""
         return (1 - self.flash) * (1 - self.hold)
 
@@ -61,8 +66,13 @@ class Evidence(NamedTuple):
 
     def unmoved(self) -> Sets:
         """The region of both sources."""
-        corner = (0, self.origin[1], self.origin[0])
-        return lax.dynamic_slice(self.frames, corner, (2, *self.still.shape))
+        return self.region_of(self.frames)
+
+    def region_of(self, planes: Stack, reduction: int = 1) -> Stack:
+        """Cuts the region out of planes that cover the sources, `reduction` times smaller."""
+        stack, (x, y) = planes.shape[:-2], self.origin // reduction
+        size = (-(-side // reduction) for side in self.still.shape)
+        return lax.dynamic_slice(planes, (*[0] * len(stack), y, x), (*stack, *size))
 
     def circumstances(self, shape: tuple[int, ...]) -> Float[Array, "3 rows columns"]:
         """The time and `surrounded`, as constant planes."""
@@ -75,7 +85,9 @@ def blank_evidence(size: int) -> Evidence:
     plane, sets, vectors = (jnp.zeros((*[2] * axes, size, size)) for axes in range(3))
     return Evidence(
         frames=sets,
-        echoes=sets,
+        chroma=jnp.zeros((2, 2, size // 2, size // 2)),
+        camera=jnp.zeros((2, 2, 3)),
+        outer_residuals=sets,
         overlay=plane,
         bounds=whole(plane.shape),
         origin=jnp.zeros(2, jnp.int32),

@@ -4,7 +4,9 @@ import dataclasses
 
 from ml_collections import ConfigDict
 
+from vfi_jax.networks.hybrid import HybridConfig
 from vfi_jax.networks.micnn import MicnnConfig
+from vfi_jax.training import hybrid_examples, hybrid_task, matcher_examples, matcher_task
 from vfi_jax.training.micnn_examples import DataConfig
 from vfi_jax.training.micnn_task import LossConfig
 from vfi_jax.training.settings import Settings
@@ -23,4 +25,28 @@ def micnn_config() -> ConfigDict:
     # Nor does it mention a warm-up. Without one, the first step multiplies the loss by 10⁵, and
     # AdaMax then divides by that step's gradient for thousands of steps.
     config.warmup_steps = 1000
+    return config
+
+
+def hybrid_config() -> ConfigDict:
+    """The shipped hybrid's network, with every part trained on the new frame."""
+    data = hybrid_examples.DataConfig(rendered_share=0.2, bodies_share=0.2, uses=48)
+    return _hybrid(hybrid_task.LossConfig(chroma_weight=0.15), data)
+
+
+def matcher_config() -> ConfigDict:
+    """The same network, with its matcher alone trained on flow."""
+    config = _hybrid(matcher_task.LossConfig(), matcher_examples.DataConfig())
+    config.update(num_steps=11500, learning_rate=3e-3, clip_norm=2.0)
+    config.frozen = ("Corrector_0", "Selector_0", "Core_0", "LightHead_0")
+    with config.unlocked():
+        config.stage = matcher_task.STAGE
+    return config
+
+
+def _hybrid(loss: object, data: object) -> ConfigDict:
+    config = base_config("hybrid", model=HybridConfig(matcher_width=64), loss=loss, data=data)
+    config.update(num_steps=10000, batch_size=8, optimiser="muon", learning_rate=1.5e-3)
+    config.update(schedule="cosine", warmup_steps=100, clip_norm=1.0)
+    config.update(log_every=100, save_every=500, validate_every=1000, validation_size=256)
     return config

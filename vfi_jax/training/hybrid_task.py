@@ -1,48 +1,90 @@
-"""The hybrid's loss."""
+"""The hybrid's loss: on the new frame's pixels, its colour, and how it looks."""
 
 import dataclasses
+from pathlib import Path
 
 import jax
 import jax.numpy as jnp
 from jaxtyping import Array, Float
 
+from vfi_jax import perceptual
 from vfi_jax.errors import VfiError
 from vfi_jax.methods.weights import Params
-from vfi_jax.networks.evidence import Evidence, blank_evidence
+from vfi_jax.networks.evidence import Evidence
 from vfi_jax.networks.hybrid import Hybrid, HybridConfig
+from vfi_jax.networks.hybrid.samples import chroma_samples
+from vfi_jax.ops.fusion import add_up
+from vfi_jax.ops.layers import Plan
+from vfi_jax.ops.pyramid import halve
 from vfi_jax.ops.types import Image
+from vfi_jax.training import matcher_task
 from vfi_jax.training.losses import log_absolute_error, log_error
-from vfi_jax.training.task import Batch, Config, Metrics
+from vfi_jax.training.task import Batch, Config, Metrics, Task
 
 
 @dataclasses.dataclass(frozen=True)
 class LossConfig:
     absolute_share: float = 0.5
     """Squared error rewards blur where motion is in doubt; absolute error does so less."""
+    chroma_weight: float = 0.0
+    perceptual_weight: float = 0.0
+    """Above 0, the perceptual network is downloaded, unless `perceptual_dir` holds it."""
+    perceptual_dir: str = ""
 
 
 @dataclasses.dataclass(frozen=True)
 class HybridTask:
     network: Hybrid
     terms: LossConfig
+    judge: perceptual.Network | None
 
     def init(self, key: Array) -> Params:
-        return self.network.init(key, jax.tree.map(lambda x: x[None], blank_evidence(16)))["params"]
+        return self.network.initial_params(key)
 
     def loss(self, params: Params, batch: Batch) -> tuple[Float[Array, ""], Metrics]:
-        frame, share = self.predict(params, batch), self.terms.absolute_share
-        squared, absolute = (d(frame, batch["truth"]) for d in (log_error, log_absolute_error))
-        return (1 - share) * squared + share * absolute, {"squared": squared, "absolute": absolute}
+        evidence, truth, terms = _evidence(batch), batch["truth"], self.terms
+        plan, frame = self.network.bind({"params": params})(evidence)
+        chroma = jnp.moveaxis(jax.vmap(_chroma)(evidence, plan), 1, -1)
+        weighted = {
+            "squared": (1 - terms.absolute_share, log_error(frame[..., None], truth)),
+            "absolute": (terms.absolute_share, log_absolute_error(frame[..., None], truth)),
+            "chroma": (terms.chroma_weight, log_error(chroma, batch["true_chroma"])),
+        }
+        if self.judge is not None:
+            levels = perceptual.feature_errors(self.judge, frame, truth[..., 0])
+            distance = add_up(map(jnp.mean, levels)) / len(levels)
+            weighted["perceptual"] = terms.perceptual_weight, distance
+        total = add_up(weight * term for weight, term in weighted.values())
+        return total, {name: term for name, (_, term) in weighted.items()}
 
     def predict(self, params: Params, batch: Batch) -> Image:
-        evidence = Evidence(*(batch[name] for name in Evidence._fields))
-        return self.network.apply({"params": params}, evidence)[1][..., None]  # type: ignore[index]
+        return self.network.bind({"params": params})(_evidence(batch))[1][..., None]
 
 
-def build(config: Config) -> HybridTask:
+def build(config: Config) -> Task:
     try:
         model = HybridConfig.of(config["model"])
     except ValueError as error:
         raise VfiError(f"config.model: {error}") from error
-    dtype = jnp.bfloat16 if config["bfloat16"] else jnp.float32
-    return HybridTask(Hybrid(model, dtype), LossConfig(**config["loss"]))
+    network = Hybrid(model, jnp.bfloat16 if config["bfloat16"] else jnp.float32)
+    if config.get("stage") == matcher_task.STAGE:
+        return matcher_task.build(config, network)
+    terms, judge = LossConfig(**config["loss"]), None
+    if terms.perceptual_weight:
+        judge = perceptual.load_network(
+            Path(terms.perceptual_dir) if terms.perceptual_dir else None
+        )
+    return HybridTask(network, terms, judge)
+
+
+def _evidence(batch: Batch) -> Evidence:
+    return Evidence(*(batch[name] for name in Evidence._fields))
+
+
+def _chroma(evidence: Evidence, plan: Plan) -> Float[Array, "2 half_height half_width"]:
+    samples = chroma_samples(evidence, plan.flows)
+    weights = halve(jnp.concatenate([plan.weights, plan.unmoved[None]]))
+    drawn, (first, second) = add_up(add_up(weights[:, :, None] * samples)), samples[-1]
+    return drawn + halve(plan.hold * evidence.still) * (
+        first + evidence.t * (second - first) - drawn
+    )

@@ -8,6 +8,10 @@ from vfi_jax.homdf.measurement import LEAST_FLASH
 from vfi_jax.homdf.settings import QUALITY, WHITE
 from vfi_jax.methods.motion.tracked import Tracked
 from vfi_jax.networks.evidence import Evidence
+from vfi_jax.networks.matcher.camera import fit_camera
+from vfi_jax.ops.bounds import shrunk
+from vfi_jax.ops.fusion import add_up
+from vfi_jax.ops.pyramid import halve
 from vfi_jax.ops.types import Scalar
 
 
@@ -20,7 +24,9 @@ def evidence_at(interval: Tracked, t: Scalar) -> Evidence:
     jumps = jnp.mean(jnp.concatenate([paths.change, interval.echoes]), (1, 2))
     return Evidence(
         frames=span.frames / WHITE,
-        echoes=interval.echoes / WHITE,
+        chroma=interval.chroma,
+        camera=fit_camera(halve(add_up(plan.flows)) / 4, shrunk(span.bounds, 2)),
+        outer_residuals=interval.echoes / WHITE,
         overlay=interval.still * span.hold,
         bounds=span.bounds,
         origin=jnp.zeros(2, jnp.int32),

@@ -1,0 +1,98 @@
+"""The hybrid, top to bottom: correct, match, warp, select and interpolate."""
+
+import dataclasses
+from collections.abc import Mapping
+from typing import Any
+
+import flax.linen as nn
+import jax
+import jax.numpy as jnp
+from jax import lax
+from jax.typing import DTypeLike
+from jaxtyping import Array, Float
+
+from vfi_jax.networks.core import Core, CoreShape, LightHead
+from vfi_jax.networks.correction import Corrector
+from vfi_jax.networks.evidence import Evidence, blank_evidence
+from vfi_jax.networks.hybrid import subjects, synthesis
+from vfi_jax.networks.hybrid.samples import sample
+from vfi_jax.networks.hybrid.selector import Selector
+from vfi_jax.networks.matcher.network import Matcher, MatcherConfig
+from vfi_jax.ops.layers import Plan, flows_at
+
+MATCHER = "matcher"
+"""The name of the matcher's parameters."""
+
+# Far above any useful network, and low enough that a made-up weights file is refused at once.
+MOST_LEVELS, MOST_DEPTH, MOST_TAPS, MOST_REACH = 6, 16, 51, 32
+
+
+@dataclasses.dataclass(frozen=True)
+class HybridConfig:
+    flow_widths: tuple[int, ...] = (40, 56)
+    """Of the flow network, from 1/4 resolution down. With none, HOMDF's motion is used as it is."""
+    widths: tuple[int, ...] = (32, 48, 64)
+    """Of the interpolator, from 1/2 resolution down."""
+    depth: int = 2
+    taps: int = 5
+    matcher_width: int = 0
+    """A multiple of four. With 0 there is neither a matcher nor a selector."""
+    matcher_reach: int = 8
+    selector_width: int = 48
+
+    @classmethod
+    def of(cls, fields: Mapping[str, Any]) -> "HybridConfig":
+        widths = {name: tuple(fields[name]) for name in ("flow_widths", "widths")}
+        config = cls(**{**fields, **widths})
+        if config.taps % 2 == 0 or not 3 <= config.taps <= MOST_TAPS:
+            raise ValueError(f"taps must be odd, and from 3 to {MOST_TAPS}")
+        if not (0 < config.depth <= MOST_DEPTH and 0 < config.matcher_reach <= MOST_REACH):
+            raise ValueError(
+                f"depth must be 1 to {MOST_DEPTH}, and matcher_reach 1 to {MOST_REACH}"
+            )
+        if not config.widths or max(map(len, widths.values())) > MOST_LEVELS:
+            raise ValueError(f"widths must not be empty, and a network has up to {MOST_LEVELS}")
+        if config.matcher_width < 0 or config.matcher_width % 4:
+            raise ValueError("matcher_width must be 0 or a multiple of 4")
+        return config
+
+    @property
+    def matcher(self) -> MatcherConfig:
+        return MatcherConfig(self.matcher_width, self.matcher_reach)
+
+
+class Hybrid(nn.Module):
+    config: HybridConfig = HybridConfig()
+    dtype: DTypeLike = jnp.float32
+
+    @nn.compact
+    def __call__(self, evidence: Evidence) -> tuple[Plan, Float[Array, "batch height width"]]:
+        """Returns a plan for the frame at any size, and its luma at the size of the evidence."""
+        config = self.config
+        if config.flow_widths:
+            flows = Corrector(self._shape(config.flow_widths), self.dtype)(evidence)
+        else:
+            flows = jax.vmap(flows_at)(evidence.span, evidence.acceleration, evidence.t)
+
+        if config.matcher_width:
+            matcher = Matcher(config.matcher, self.dtype, name=MATCHER)
+            match = matcher(jax.vmap(subjects.stabilise)(evidence), evidence.t)
+            found = jax.vmap(subjects.in_region)(evidence, match.stages[-1], match.features)
+            samples = jax.vmap(sample)(evidence, jnp.concatenate([flows, found.flows[:, None]], 1))
+            selector = Selector(self._shape((config.selector_width,)), self.dtype)
+            selection = selector(evidence, *lax.stop_gradient((samples, found)))
+            prior = jax.vmap(synthesis.select)(evidence, found.shares, selection)
+        else:
+            samples = jax.vmap(sample)(evidence, flows)
+            prior = jax.vmap(synthesis.keep_homdf)(evidence)
+
+        inputs = jax.vmap(synthesis.describe)(evidence, *lax.stop_gradient((samples, prior)))
+        features = Core(self._shape(config.widths), self.dtype)(*inputs)
+        maps = LightHead(synthesis.map_count(config.taps, prior), self.dtype)(features)
+        return jax.vmap(synthesis.draw)(evidence, samples, prior, maps)
+
+    def initial_params(self, key: Array) -> Any:
+        return self.init(key, jax.tree.map(lambda leaf: leaf[None], blank_evidence(16)))["params"]
+
+    def _shape(self, widths: tuple[int, ...]) -> CoreShape:
+        return CoreShape(stem=0, widths=widths, depth=self.config.depth, light=True, residual=True)

@@ -1,0 +1,60 @@
+"""The layers that the parts of the matcher share. They keep channels last."""
+
+import flax.linen as nn
+import jax.numpy as jnp
+from jax.typing import DTypeLike
+from jaxtyping import Array, Float
+
+from vfi_jax.networks.core import LEAK, Features
+
+Sources = Float[Array, "batch 2 4 height width"]
+"""Each frame's Y, U and V, then 1 where it has picture."""
+
+
+def conv(features: int, size: int, dtype: DTypeLike, flipped: bool = False) -> nn.Conv:
+    before, after = (size - 1) // 2, size // 2
+    padding = (after, before) if flipped else (before, after)
+    return nn.Conv(features, (size, size), padding=(padding, padding), dtype=dtype)
+
+
+def head(features: int, size: int, dtype: DTypeLike) -> nn.Conv:
+    return nn.Conv(features, (size, size), dtype=dtype, kernel_init=nn.initializers.zeros)
+
+
+def residual(x: Features, depth: int, dtype: DTypeLike) -> Features:
+    for _ in range(depth):
+        x = x + activate(conv(x.shape[-1], 3, dtype)(x)) / 2
+    return x
+
+
+def activate(x: Features) -> Features:
+    return nn.leaky_relu(x, LEAK)
+
+
+def spread(colour: Float[Array, "*batch 3 height width"]) -> Float[Array, "*batch 3 height width"]:
+    return (
+        colour * jnp.array([3.0, 8.0, 8.0])[:, None, None] - jnp.array([1.4, 0, 0])[:, None, None]
+    )
+
+
+def channels_last(maps: Float[Array, "batch maps rows columns"]) -> Features:
+    return jnp.moveaxis(maps, 1, -1)
+
+
+def space_to_depth(x: Features, factor: int) -> Features:
+    batch, height, width, features = x.shape
+    blocks = x.reshape(batch, height // factor, factor, width // factor, factor * features)
+    return blocks.swapaxes(2, 3).reshape(batch, height // factor, width // factor, -1)
+
+
+def depth_to_space(x: Features, factor: int) -> Features:
+    batch, rows, columns, _ = x.shape
+    blocks = x.reshape(batch, rows, columns, factor, -1).swapaxes(2, 3)
+    return blocks.reshape(batch, rows * factor, columns * factor, -1)
+
+
+def pixel_shuffle(
+    quarters: Float[Array, "batch 2 2 maps rows columns"],
+) -> Float[Array, "batch maps height width"]:
+    batch, _, _, maps, rows, columns = quarters.shape
+    return quarters.transpose(0, 3, 4, 1, 5, 2).reshape(batch, maps, 2 * rows, 2 * columns)

@@ -1,0 +1,131 @@
+"""The matcher: finds the motion of subjects by itself, in colour, at the new frame's time.
+
+Both frames come with the camera's motion taken out. Cells of 4×4 pixels are matched in a cost
+volume, a U-Net settles it, and two stages refine both flows and an occlusion mask.
+"""
+
+import dataclasses
+from typing import NamedTuple
+
+import flax.linen as nn
+import jax
+import jax.numpy as jnp
+from jax import lax
+from jax.typing import DTypeLike
+from jaxtyping import Array, Float
+
+from vfi_jax.networks.matcher.blocks import (
+    Features,
+    Sources,
+    activate,
+    channels_last,
+    conv,
+    depth_to_space,
+    head,
+    residual,
+    space_to_depth,
+    spread,
+)
+from vfi_jax.networks.matcher.cost_volume import Volume, correlate, soft_argmax
+from vfi_jax.networks.matcher.refiner import Motion, Refiner
+from vfi_jax.networks.matching import squash
+from vfi_jax.ops.filters import box_mean
+from vfi_jax.ops.warp import warp_each
+
+CELL = 4
+STRIDE = 2 * CELL
+"""The sides of the frames must be multiples of this."""
+
+
+@dataclasses.dataclass(frozen=True)
+class MatcherConfig:
+    width: int = 64
+    """Features on cells. The other levels have a fixed share of it."""
+    reach: int = 8
+    """The largest displacement between the frames, in cells along each axis."""
+
+
+class Match(NamedTuple):
+    volumes: tuple[Volume, Volume]
+    """Logits before the U-Net, and after it."""
+    stages: tuple[Motion, ...]
+    """Coarse to fine, at 1/4, 1/2 and the whole of the frames' size. Flows are in their pixels."""
+    features: Features
+    """Of the last stage, at half the size."""
+
+
+class Matcher(nn.Module):
+    config: MatcherConfig = MatcherConfig()
+    dtype: DTypeLike = jnp.float32
+
+    @nn.compact
+    def __call__(self, sources: Sources, t: Float[Array, " batch"]) -> Match:
+        width, reach = self.config.width, self.config.reach
+        pictures = channels_last(_pictures(sources).reshape(-1, 8, *sources.shape[-2:]))
+        encoded = Encoder(width * 3 // 4, self.dtype)(pictures)
+        # Not normalised, so that a salient pair outbids a background that also matches.
+        keys = conv(width // 2, 1, self.dtype)(encoded).astype(jnp.float32) / (width / 2) ** 0.25
+        keys, encoded = (x.reshape(len(t), 2, *x.shape[1:]) for x in (keys, encoded))
+        raw = jax.vmap(lambda pair, time: correlate(pair, time, reach))(keys, t)
+
+        time = jnp.broadcast_to(4 * t[:, None, None, None] - 2, (*raw.shape[:3], 1))
+        belief = lax.stop_gradient(jax.nn.softmax(raw))
+        hints = [encoded[:, 0], encoded[:, 1], 4 * jnp.sqrt(belief), time]
+        features = UNet(width, self.dtype)(jnp.concatenate(hints, -1))
+        settled = raw + head(raw.shape[-1], 1, self.dtype)(features)
+
+        span = CELL * jnp.moveaxis(soft_argmax(settled, reach), -1, 1)
+        flows = jnp.stack([-t, 1 - t], 1)[..., None, None, None] * span[:, None]
+        stages = [Motion(flows, jnp.zeros_like(span[:, 0]))]
+        for cell, depth in ((CELL, 3), (CELL // 2, 2)):
+            refiner = Refiner(width * cell // CELL, depth, cell, self.dtype)
+            motion, features = refiner(sources, t, stages[-1], features)
+            stages.append(motion)
+        return Match((raw, settled), tuple(stages), features)
+
+
+class Encoder(nn.Module):
+    width: int
+    dtype: DTypeLike
+
+    @nn.compact
+    def __call__(self, x: Features) -> Features:
+        x = activate(conv(self.width // 2, 2, self.dtype)(space_to_depth(x, 2)))
+        x = activate(conv(self.width, 2, self.dtype, flipped=True)(space_to_depth(x, 2)))
+        return residual(x, 2, self.dtype)
+
+
+class UNet(nn.Module):
+    width: int
+    dtype: DTypeLike
+
+    @nn.compact
+    def __call__(self, x: Features) -> Features:
+        fine = residual(activate(conv(self.width, 1, self.dtype)(x)), 1, self.dtype)
+        coarse = activate(conv(self.width * 3 // 2, 1, self.dtype)(space_to_depth(fine, 2)))
+        coarse = residual(coarse, 2, self.dtype)
+        up = depth_to_space(conv(4 * self.width, 1, self.dtype)(coarse), 2)
+        return residual(fine + up / 2, 1, self.dtype)
+
+
+def draw(
+    frames: Float[Array, "batch 2 channels height width"], motion: Motion, t: Float[Array, " batch"]
+) -> Float[Array, "batch channels height width"]:
+    """The matcher's own frame, from a motion at the frames' size."""
+    first, second = jnp.unstack(warp_each(frames, motion.flows[:, :, None]), axis=1)
+    return first + second_share(motion.mask, t[:, None, None])[:, None] * (second - first)
+
+
+def second_share(mask: Array, t: Array) -> Array:
+    """The second frame's share of a pixel, which is t where the mask is zero."""
+    odds = t * jnp.exp(jnp.clip(mask, -8, 8))
+    return odds / (odds + 1 - t)
+
+
+def _pictures(sources: Sources) -> Float[Array, "batch 2 8 height width"]:
+    """Each frame, its fine detail, and its difference from the other, which shows what moves."""
+    colour, seen = sources[:, :, :3], sources[:, :, 3:]
+    detail = colour[:, :, :1] - box_mean(colour[:, :, :1], 2)
+    difference = (colour - colour[:, ::-1]) * seen * seen[:, ::-1]
+    parts = [spread(colour), 2 * squash(detail, 0.05), 2 * squash(difference, 0.08), 1 - seen]
+    return jnp.concatenate(parts, 2)

@@ -1,0 +1,101 @@
+"""A stage that corrects the matcher's motion from the warps that it gives."""
+
+from typing import NamedTuple
+
+import flax.linen as nn
+import jax.numpy as jnp
+from jax import lax
+from jax.typing import DTypeLike
+from jaxtyping import Array, Float
+
+from vfi_jax.networks.matcher.blocks import (
+    Features,
+    Sources,
+    activate,
+    channels_last,
+    conv,
+    depth_to_space,
+    head,
+    pixel_shuffle,
+    residual,
+    space_to_depth,
+    spread,
+)
+from vfi_jax.networks.matching import squash
+from vfi_jax.ops.bounds import inside, whole
+from vfi_jax.ops.filters import box_mean, gradient
+from vfi_jax.ops.warp import warp_each
+
+# Brings flows, in pixels, to about the range of the features.
+USUAL_FLOW = 6.0
+
+
+class Motion(NamedTuple):
+    flows: Float[Array, "batch 2 2 height width"]
+    """From the new frame to the first, and to the second."""
+    mask: Float[Array, "batch height width"]
+    """The log odds of the second frame's sample, beyond what the time alone gives it."""
+
+
+class Refiner(nn.Module):
+    """Corrects a motion on cells of `cell` pixels from the warps it gives, and doubles its size."""
+
+    width: int
+    depth: int
+    cell: int
+    dtype: DTypeLike
+
+    @nn.compact
+    def __call__(
+        self, sources: Sources, t: Float[Array, " batch"], motion: Motion, context: Features
+    ) -> tuple[Motion, Features]:
+        state = jnp.concatenate([*jnp.unstack(motion.flows, axis=1), motion.mask[:, None]], 1)
+        known = lax.stop_gradient(state)
+        flows = _repeat(known[:, :4], self.cell).reshape(len(t), 2, 2, *sources.shape[-2:])
+        warps = space_to_depth(channels_last(_compare(sources, flows)), self.cell)
+        if context.shape[1] != warps.shape[1]:
+            context = depth_to_space(conv(2 * self.width, 1, self.dtype)(context), 2)
+        time = jnp.broadcast_to(4 * t[:, None, None, None] - 2, known[:, :1].shape)
+        relative = squash(known[:, :4] - box_mean(known[:, :4], 1), 1.0)
+        hints = jnp.concatenate([known / USUAL_FLOW, 2 * relative, time], 1)
+        x = jnp.concatenate([warps, context, channels_last(hints)], -1)
+        x = residual(activate(conv(self.width, 1, self.dtype)(x)), self.depth, self.dtype)
+        maps = jnp.moveaxis(head(4 * (5 + 5), 1, self.dtype)(x), -1, 1).astype(jnp.float32)
+        change, choice = jnp.split(maps.reshape(len(t), 2, 2, 10, *maps.shape[-2:]), 2, 3)
+        state = pixel_shuffle(_convex(state, choice) + change * self.cell / 2)
+        return Motion(state[:, :4].reshape(len(t), 2, 2, *state.shape[-2:]), state[:, 4]), x
+
+
+def _compare(
+    sources: Sources, flows: Float[Array, "batch 2 2 height width"]
+) -> Float[Array, "batch 11 height width"]:
+    """What the two warps share, how they differ, and which way a least-squares step points."""
+    warps = warp_each(sources, flows[:, :, None])
+    seen = warps[:, :, 3] * inside(flows, whole(flows.shape))
+    mean, difference = (warps[:, 0, :3] + warps[:, 1, :3]) / 2, warps[:, 0, :3] - warps[:, 1, :3]
+    dx, dy = gradient(mean[:, 0])
+    step = jnp.stack([dx, dy], 1) * (difference[:, 0] / (dx * dx + dy * dy + 1e-4))[:, None]
+    size = jnp.abs(difference[:, :1]) + jnp.abs(difference[:, 1:2]) + jnp.abs(difference[:, 2:])
+    errors = [2 * squash(difference, 0.06), 2 * squash(size, 0.06), 2 * squash(step, 1.0)]
+    return jnp.concatenate([spread(mean), *errors, 1 - seen], 1)
+
+
+def _convex(
+    state: Float[Array, "batch maps rows columns"], logits: Float[Array, "batch 2 2 5 rows columns"]
+) -> Float[Array, "batch 2 2 maps rows columns"]:
+    """Each quarter of a cell takes a learned mix of the cell and its four neighbours."""
+    edged = jnp.pad(state, ((0, 0), (0, 0), (1, 1), (1, 1)), "edge")[:, None, None]
+    around = (
+        edged[..., :-2, 1:-1],
+        edged[..., 2:, 1:-1],
+        edged[..., 1:-1, :-2],
+        edged[..., 1:-1, 2:],
+    )
+    odds = jnp.split(jnp.exp(8 * jnp.tanh(logits / 4)), 5, 3)
+    total = 6 * odds[4] + sum(odds[:4])
+    own = state[:, None, None]
+    return own + sum(o * (other - own) for o, other in zip(odds, around, strict=False)) / total
+
+
+def _repeat(maps: Array, factor: int) -> Array:
+    return maps.repeat(factor, -1).repeat(factor, -2)

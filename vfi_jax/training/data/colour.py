@@ -1,0 +1,29 @@
+"""Training pictures in colour: Y in 0..1, and U and V around zero."""
+
+from typing import TypeAlias
+
+import numpy as np
+from jaxtyping import Float
+
+from vfi_jax.methods.planes import LUMA_WEIGHTS
+
+Pictures: TypeAlias = Float[np.ndarray, "frames 3 height width"]
+
+ZERO_CHROMA = np.array([0, 128 / 255, 128 / 255], np.float32)[:, None, None]
+"""What is added to a picture to store it in 0..1."""
+GREY_SHARE = 0.08
+
+
+def to_yuv(rgb: Float[np.ndarray, "frames height width 3"]) -> Pictures:
+    red, _, blue = LUMA_WEIGHTS
+    luma = rgb @ np.array(LUMA_WEIGHTS, np.float32)
+    u, v = (rgb[..., 2] - luma) / (2 - 2 * blue), (rgb[..., 0] - luma) / (2 - 2 * red)
+    return np.stack([luma, u, v], 1)
+
+
+def turn_hues(pictures: Pictures, rng: np.random.Generator) -> Pictures:
+    """Any hue and saturation, and sometimes none."""
+    saturation = rng.uniform(0.5, 1.4) * (rng.random() > GREY_SHARE)
+    turn = np.complex64(saturation * np.exp(2j * np.pi * rng.random()))
+    chroma = (pictures[:, 1] + 1j * pictures[:, 2]) * turn
+    return np.stack([pictures[:, 0], chroma.real, chroma.imag], 1)
