@@ -13,6 +13,9 @@ from vfi_jax.ops.types import Plane
 Planes: TypeAlias = tuple[Shaped[Array | np.ndarray, "_height _width"], ...]
 
 LUMA_WEIGHTS = (0.299, 0.587, 0.114)
+# Linear light is compressed by asinh(light / HDR_KNEE), scaled so that 1 stays 1.
+HDR_KNEE, HDR_MOST = 0.05, 1e30
+HDR_SCALE = float(np.arcsinh(1 / HDR_KNEE))
 
 
 @dataclasses.dataclass(frozen=True)
@@ -21,12 +24,14 @@ class Layout:
 
     Planes come in the order of `colour`'s letters, then straight (not premultiplied) alpha.
     U and V may be smaller than Y. `bits` is 8 for uint8 planes, 9 to 16 for uint16 planes, and
-    None for float32 planes in 0..1.
+    None for float32 planes in 0..1. With `hdr`, floats are linear light without limits, and
+    alpha is already premultiplied.
     """
 
     colour: Literal["yuv", "rgb", "grey"]
     bits: int | None = 8
     alpha: bool = False
+    hdr: bool = False
 
     @property
     def peak(self) -> int:
@@ -36,6 +41,10 @@ class Layout:
 def to_unit(planes: Planes, layout: Layout) -> tuple[Plane, ...]:
     """Returns float32 planes in 0..1, premultiplied so that hidden colour cannot bleed."""
     unit = tuple(jnp.asarray(plane, jnp.float32) / layout.peak for plane in planes)
+    if layout.hdr:
+        count = len(unit) - layout.alpha
+        finite = (jnp.clip(jnp.nan_to_num(plane), -HDR_MOST, HDR_MOST) for plane in unit[:count])
+        return (*(jnp.arcsinh(plane / HDR_KNEE) / HDR_SCALE for plane in finite), *unit[count:])
     if not layout.alpha:
         return unit
     *colours, alpha = unit
@@ -45,6 +54,10 @@ def to_unit(planes: Planes, layout: Layout) -> tuple[Plane, ...]:
 
 def from_unit(unit: tuple[Plane, ...], layout: Layout) -> Planes:
     """The inverse of `to_unit`: clips and rounds to the layout's depth."""
+    if layout.hdr:
+        count = len(unit) - layout.alpha
+        light = (jnp.sinh(plane * HDR_SCALE) * HDR_KNEE for plane in unit[:count])
+        return (*light, *(jnp.clip(alpha, 0.0, 1.0) for alpha in unit[count:]))
     if layout.alpha:
         *colours, alpha = unit
         pairs = zip(colours, _neutral(layout), strict=True)
