@@ -1,6 +1,7 @@
 import itertools
 from fractions import Fraction
 
+import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
@@ -41,6 +42,17 @@ def test_variable_times_move_by_no_more_than_their_rounding(rate, steps):
     stamps = [total * tick for total in itertools.accumulate(steps)]
     frames = timed(stamps, rate, tick)
     assert all(abs(f.time - stamp) <= tick for f, stamp in zip(frames, stamps, strict=True))
+
+
+def test_soft_telecine_has_the_films_rate_and_its_missing_times_filled():
+    field = Fraction(1001, 60000)
+    lengths = [(3 - k % 2) * field for k in range(24)]
+    times = list(itertools.accumulate(lengths, initial=Fraction(0)))[:-1]
+    rate = usual_rate([Fraction(30000, 1001)], times)
+    assert rate == Fraction(24000, 1001)
+    stamps = [Stamped(k, None if k % 3 else times[k], lengths[k]) for k in range(24)]
+    made = [float(frame.time) for frame in exact_times(stamps, rate, Fraction(1, 90000))]
+    assert made == pytest.approx(times, abs=1e-6)
 
 
 def test_one_wild_stamp_does_not_move_the_rest():

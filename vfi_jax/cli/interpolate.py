@@ -155,7 +155,6 @@ def _refuse_several_clips(request: "Request") -> None:
 
 def _convert(request: "Request", started: float, method: "Method | None" = None) -> None:
     from vfi_jax.cli.progress import Progress, closing_line, say
-    from vfi_jax.video.job import threads
     from vfi_jax.video.job.running import interpolate_video
 
     name = "standard output" if request.output == "-" else request.output
@@ -163,14 +162,22 @@ def _convert(request: "Request", started: float, method: "Method | None" = None)
     try:
         summary = interpolate_video(request, progress, method)
     except BaseException as error:
-        # A thread that is still compiling would delay Python's orderly exit, or crash it.
-        if threads.any_left_behind():
-            atexit.register(os._exit, INTERRUPTED if isinstance(error, KeyboardInterrupt) else 1)
+        atexit.register(
+            _abandon_threads, INTERRUPTED if isinstance(error, KeyboardInterrupt) else 1
+        )
         raise
     finally:
         progress.close()
     if summary:
         say(closing_line(name, summary, time.monotonic() - started))
+
+
+def _abandon_threads(status: int) -> None:
+    """A thread that is still compiling would delay Python's orderly exit, or crash it."""
+    from vfi_jax.video.job.threads import any_left_behind
+
+    if any_left_behind():
+        os._exit(status)
 
 
 def _convert_each(request: "Request") -> None:

@@ -6,11 +6,9 @@ from fractions import Fraction
 from absl import flags as absl_flags
 
 from vfi_jax.errors import VfiError
-from vfi_jax.video.timeline import Ramp, Timing
+from vfi_jax.video.timeline import NTSC_RATES, Ramp, Timing
 
 NUMBER = r"([0-9]{1,9}(\.[0-9]{0,20})?|\.[0-9]{1,20})"
-# Decimals that stand for the rates of NTSC.
-NTSC = {"23.976": 24, "23.98": 24, "29.97": 30, "47.952": 48, "59.94": 60, "119.88": 120}
 MAX_DENOMINATOR = 10_000
 
 TEXT_FLAGS = {
@@ -45,9 +43,7 @@ def timing(flags: absl_flags.FlagValues) -> Timing:
 
 
 def rate(name: str, text: str) -> Fraction:
-    if text in NTSC:
-        return Fraction(NTSC[text] * 1000, 1001)
-    return _ratio(name, text, "60 or 60000/1001")
+    return NTSC_RATES.get(text) or _ratio(name, text, "60 or 60000/1001")
 
 
 def _ratio(name: str, text: str, example: str = "4 or 0.5") -> Fraction:

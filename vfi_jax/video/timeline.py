@@ -16,6 +16,11 @@ MIN_RATE, MAX_RATE = Fraction(1, 10_000), Fraction(100_000)  # Frames a second.
 MAX_GAP = 3600  # Seconds without a frame or a sample that an output may have to fill.
 STILLS_RATE = Fraction(30)  # Frames a second, where only a duration is given.
 ROOT_STEPS = 10**12  # The one inexact operation, a ramp's square root, is rounded to 1 / this.
+# Decimals that stand for the rates of NTSC.
+NTSC_RATES = {
+    text: Fraction(round(float(text)) * 1000, 1001)
+    for text in ("23.976", "23.98", "29.97", "47.952", "59.94", "119.88")
+}
 
 Span = tuple[Fraction, Fraction]
 Ramp = tuple[tuple[Fraction, Fraction], ...]

@@ -14,6 +14,7 @@ import pytest
 from tests.cli.interpolate import media
 from tests.cli.interpolate.media import H264, film, video
 from vfi_jax.cli.main import main
+from vfi_jax.cli.progress import Progress
 from vfi_jax.video.job.folder import JobFolder
 
 COMMAND = [sys.executable, "-m", "vfi_jax.cli", "interpolate"]
@@ -216,6 +217,15 @@ def test_an_input_that_is_replaced_during_the_run_is_an_error(attempt, monkeypat
     status, lines = attempt("in.mp4", "out.mkv")
     assert status == 1 and "in.mp4: it changed during the run" in lines[-1]
     assert [path.name for path in Path().iterdir()] == ["in.mp4"]
+
+
+def test_an_input_that_is_moved_away_is_named_and_loses_no_work(attempt, convert, monkeypatch):
+    film("in.mp4", seconds=0.25)
+    with monkeypatch.context() as patch:
+        patch.setattr(Progress, "joining", lambda _: Path("in.mp4").rename("away.mp4"))
+        assert attempt("in.mp4", "out.mkv") == (1, ["vfi: in.mp4: No such file or directory"])
+    Path("away.mp4").rename("in.mp4")
+    assert "12 frames are already done" in convert("in.mp4", "out.mkv")[0]
 
 
 def test_leftovers_of_a_newer_version_are_refused(interrupted, refuse):

@@ -1,6 +1,5 @@
 """Finds the clips among files and folders, and where each goes in an output folder."""
 
-import os
 import unicodedata
 from collections.abc import Iterator, Sequence
 from pathlib import Path
@@ -33,10 +32,8 @@ def find_clips(inputs: Sequence[str], output_dir: Path) -> list[Clip]:
         if key in clips:
             raise VfiError(f"{clips[key].input} and {path} would both become {output_dir / name}")
         clips[key] = Clip(path, output_dir / name)
-    paths = [clip.input for clip in clips.values()]
-    for clip in clips.values():
-        if os.path.lexists(clip.output) and is_read([clip.output], paths):
-            raise VfiError(f"{clip.output}: the output is the input; give another --output_dir")
+    if is_read((clip.output for clip in clips.values()), (clip.input for clip in clips.values())):
+        raise VfiError(f"{output_dir}: for a clip in it, the output is the input; give another")
     return list(clips.values())
 
 

@@ -21,6 +21,7 @@ RECORD, IN_PLACE = "job.json", "whole.frames"
 CHUNK_FILE = re.compile(rf"[0-9]{{6,18}}\.(json|frames)|{re.escape(IN_PLACE)}")
 MAX_NAME_BYTES = 255
 MAX_RECORD_BYTES = 1 << 20
+EMPTY_CHECKSUM = zlib.adler32(b"")
 AFRESH = "delete it to start afresh"
 
 
@@ -115,7 +116,7 @@ class JobFolder:
 
     def save(self, chunk: Chunk, coded: Iterable[Coded]) -> None:
         rows: list[tuple[int, int, str, str, bool]] = []
-        offset = checksum = 0
+        offset, checksum = 0, EMPTY_CHECKSUM
         is_in_place = self._header is not None
         self._index_path(chunk.number).unlink(missing_ok=True)
         path = self._frames_path(chunk.number, is_in_place)
@@ -126,7 +127,7 @@ class JobFolder:
                     offset = file.seek(len(self._header) + chunk.first_frame * len(data))
                 file.write(data)
                 file.write(alpha)
-                checksum = zlib.crc32(alpha, zlib.crc32(data, checksum))
+                checksum = _extended(checksum, data, alpha)
                 rows.append((len(data), len(alpha), str(time), str(end), is_key))
         index = _Index(chunk.first_frame, is_in_place, offset, checksum, rows)
         self._uncommitted[chunk.number] = index
@@ -176,12 +177,12 @@ class JobFolder:
         return all(path.is_file() and not path.is_symlink() for path in files)
 
     def _read(self, number: int, index: _Index) -> Iterator[Coded]:
-        checksum = 0
+        checksum = EMPTY_CHECKSUM
         with self._frames_path(number, index.is_in_place).open("rb") as file:
             file.seek(index.offset)
             for size, alpha_size, time, end, is_key in index.rows:
                 data, alpha = file.read(size), file.read(alpha_size)
-                checksum = zlib.crc32(alpha, zlib.crc32(data, checksum))
+                checksum = _extended(checksum, data, alpha)
                 if len(data) + len(alpha) < size + alpha_size:
                     raise self._damaged(number)
                 yield Coded(data, Fraction(time), Fraction(end), is_key, alpha)
@@ -225,6 +226,11 @@ class JobFolder:
 
     def _frames_path(self, number: int, is_in_place: bool) -> Path:
         return self.path / (IN_PLACE if is_in_place else f"{number:06}.frames")
+
+
+def _extended(checksum: int, data: bytes, alpha: bytes) -> int:
+    """Adler-32 takes under half the time of a CRC, which tells on raw video."""
+    return zlib.adler32(alpha, zlib.adler32(data, checksum))
 
 
 def _is_flag(key: str, identity: Mapping[str, object]) -> bool:

@@ -13,6 +13,7 @@ from vfi_jax.errors import VfiError
 from vfi_jax.methods.interface import Method
 from vfi_jax.methods.planes import Layout
 from vfi_jax.methods.registry import load_method
+from vfi_jax.video.ffmpeg.media import blame
 from vfi_jax.video.job.compare import side_by_side_format
 from vfi_jax.video.job.identity import identity, states
 from vfi_jax.video.job.intervals import PAUSE_FRAMES
@@ -82,7 +83,8 @@ class Job:
             yield picture
 
     def input_has_changed(self) -> bool:
-        return states(self.source.files) != self._input_states
+        with blame(self.source.name):
+            return states(self.source.files) != self._input_states
 
     def _timeline(self, first: Fraction) -> Timeline:
         timing, source = self.request.timing, self.source
