@@ -2,7 +2,9 @@
 
 import json
 import shutil
+import struct
 import subprocess
+from pathlib import Path
 from typing import NamedTuple
 
 import av
@@ -121,3 +123,43 @@ def flash_and_beep(name, options, *, at=1, seconds=2, filters="null"):
 def packets(path, kind):
     with av.open(f"file:{path}") as container:
         return [bytes(packet) for packet in container.demux(**{kind: 0}) if packet.size]
+
+
+def box(kind, body):
+    return (len(body) + 8).to_bytes(4) + kind + body
+
+
+def add_to_sample_entry(name, boxes):
+    """Gives the first track of an MP4 or MOV file, whose index comes last, more boxes."""
+    data = bytearray(Path(name).read_bytes())
+    starts = [data.rindex(b"moov") - 4]
+    for kind in (b"trak", b"mdia", b"minf", b"stbl", b"stsd"):
+        starts.append(data.index(kind, starts[-1]) - 4)
+    starts.append(starts[-1] + 16)
+    end = starts[-1] + int.from_bytes(data[starts[-1] :][:4])
+    for at in starts:
+        data[at : at + 4] = (int.from_bytes(data[at : at + 4]) + len(boxes)).to_bytes(4)
+    Path(name).write_bytes(data[:end] + boxes + data[end:])
+
+
+def icc_profile(space):
+    """A small profile of "Display P3", or of "Adobe RGB", for which video has no tags."""
+
+    def fixed(*values):
+        return struct.pack(f">{len(values)}i", *(round(value * 65536) for value in values))
+
+    if space == "Display P3":
+        colorants = [(0.5151, 0.2412, -0.001), (0.292, 0.6922, 0.0419), (0.1571, 0.0666, 0.7841)]
+        curve = b"para\0\0\0\0\0\3\0\0" + fixed(2.4, 1 / 1.055, 0.055 / 1.055, 1 / 12.92, 0.04045)
+    else:
+        colorants = [(0.6097, 0.3111, 0.0195), (0.2053, 0.6257, 0.0609), (0.1492, 0.0632, 0.7446)]
+        curve = b"curv\0\0\0\0\0\0\0\1\x02\x33\0\0"
+    white = fixed(0.9642, 1, 0.8249)
+    tags = {b"wtpt": b"XYZ \0\0\0\0" + white}
+    for name, colorant in zip((b"r", b"g", b"b"), colorants, strict=True):
+        tags |= {name + b"XYZ": b"XYZ \0\0\0\0" + fixed(*colorant), name + b"TRC": curve}
+    table, at = len(tags).to_bytes(4), 132 + 12 * len(tags)
+    for name, body in tags.items():
+        table, at = table + struct.pack(">4sII", name, at, len(body)), at + len(body)
+    header = struct.pack(">I4xI12s12x4s28x", at, 4 << 24, b"mntrRGB XYZ ", b"acsp") + white
+    return header.ljust(128, b"\0") + table + b"".join(tags.values())

@@ -174,3 +174,23 @@ def test_tags_that_are_not_utf8_are_no_obstacle(convert):
     Path("in.mkv").write_bytes(Path("plain.mkv").read_bytes().replace(b"cafX", b"caf\xe9"))
     convert("in.mkv", "out.mkv")
     assert b"caf\xe9" in Path("out.mkv").read_bytes()
+
+
+@pytest.mark.parametrize(
+    ("timing", "wanted_cues", "wanted_chapters"),
+    [
+        ("--slow=0.5", [(0.1, 0.4), (0.6, 0.9)], [(0, 0.5), (0.5, 1)]),
+        ("--ramp=0:1,2:3", [(0.22, 1.12), (1.92, 3.42)], [(0, 1.5), (1.5, 4)]),
+    ],
+)
+def test_subtitles_and_chapters_follow_the_time_map(convert, timing, wanted_cues, wanted_chapters):
+    furnished("in.mkv", "-c:a flac -c:s ass")
+    convert("in.mkv", "out.mkv", timing)
+    assert [cue[:2] for cue in cues("out.mkv")] == wanted_cues
+    assert [chapter[:2] for chapter in chapters("out.mkv")] == wanted_chapters
+
+
+def test_a_cue_that_does_not_decode_is_counted(convert):
+    furnished("whole.mkv", "-c:a flac -c:s srt")
+    Path("in.mkv").write_bytes(Path("whole.mkv").read_bytes().replace(b"hello", b"h\xe9llo"))
+    assert "1 damaged packet in subtitle track 3" in convert("in.mkv", "out.mp4")[-1]

@@ -25,3 +25,15 @@ def test_a_cut_off_file_gives_its_whole_frames_and_then_an_error(tmp_path):
     assert [next(frames).time * 25 for _ in range(2)] == [0, 1]
     with pytest.raises(VfiError, match="ends early"):
         next(frames)
+
+
+def test_write_rgb_replaces_a_file_only_when_told_and_only_when_whole(tmp_path):
+    path = tmp_path / "clip.mp4"
+    path.write_text("mine")
+    with pytest.raises(VfiError, match="already exists"):
+        write_rgb(path, FRAMES, 25)
+    with pytest.raises(VfiError, match=r"clip.mp4: frames must be uint8 \[64, 64, 3\]"):
+        write_rgb(path, [FRAMES[0], FRAMES[1] / 255], 25, overwrite=True)
+    assert list(tmp_path.iterdir()) == [path] and path.read_text() == "mine"
+    write_rgb(path, FRAMES, 25, overwrite=True)
+    assert len(list(read_rgb(path))) == 3
