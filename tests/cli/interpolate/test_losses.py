@@ -80,6 +80,13 @@ def same(field):
     return lambda a, b: getattr(a, field) == getattr(b, field)
 
 
+def same_mastering(a, b):
+    """AV1 has it in binary fractions."""
+    if not (a.mastering and b.mastering):
+        return a.mastering == b.mastering
+    return np.allclose(*(np.hstack(f.mastering).astype(float) for f in (a, b)), atol=1e-4)
+
+
 def is_converted(format):
     """To RGB or to JPEG's own YUV, which `test_colour` shows to be right."""
     return format.pixels.colour == "rgb" or format.matrix == 5
@@ -111,7 +118,7 @@ PICTURE = {
     "sample_aspect_ratio": [(same("sample_aspect_ratio"), "aspect ratio")],
     # Turned pixels are compared with what a player shows, further down.
     "display_matrix": [(lambda a, b: b.display_matrix in (None, a.display_matrix), "rotation")],
-    "mastering": [(same("mastering"), "mastering")],
+    "mastering": [(same_mastering, "mastering")],
     "light_levels": [(same("light_levels"), "light-level")],
     "ambient": [(same("ambient"), "viewing environment")],
     "icc_profile": [
@@ -173,7 +180,7 @@ def test_every_property_is_either_kept_or_named(convert, sources, source, name):
     lost |= beside_the_picture(sources / source) - beside_the_picture(name)
     if "sound track" in lost:
         lost.discard("losslessness")
-    assert not {words for words in lost if words not in note}, note
+    assert not {words for words in lost if words.lower() not in note.lower()}, note
     # No false note either.
     named = {words for rules in PICTURE.values() for _, words in rules if words in note}
     named |= {words for words in beside_the_picture(name) - {"sound track"} if words in note}
@@ -301,7 +308,7 @@ def test_a_real_phone_clip_keeps_its_place_date_camera_and_room(convert, test_da
 
 def test_an_animated_avif_keeps_its_alpha(convert, test_data):
     source = test_data / "public/star.avifs"
-    assert len(convert(source, "out/", "--factor=1", "--keep_repeats")) == 1
+    assert "track" not in convert(source, "out/", "--factor=1", "--keep_repeats")[0]
     wanted = np.frombuffer(ffmpeg(f"-i {source} -map 0:v:1 -pix_fmt gray -f rawvideo -"), np.uint8)
     alpha = raw("out/%08d.png", "rgba")[3::4]
     assert (alpha.min(), alpha.max()) == (0, 255)

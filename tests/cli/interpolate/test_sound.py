@@ -29,7 +29,7 @@ def pitches(path):
 @pytest.mark.parametrize(
     ("layout", "name"),
     [("2.1", "out.mp4"), ("2.1", "out.webm"), ("quad", "out.mp4"), ("quad", "out.m2ts"),
-     ("4.0", "out.webm"), ("5.1(side)", "out.webm")],
+     ("4.0", "out.webm"), ("5.0(side)", "out.webm"), ("5.1(side)", "out.mp4")],
 )  # fmt: skip
 def test_each_channel_keeps_its_place(convert, layout, name):
     speakers = [channel.name.replace("S", "B") for channel in av.AudioLayout(layout).channels]

@@ -8,6 +8,7 @@ import av
 ICC_PROFILE = 15  # FFmpeg's number for this kind of side data.
 # Up to this ratio between two shapes, trimming is less visible than bars.
 MAX_TRIM = Fraction(105, 100)
+TRANSPOSE = ("transpose", "")
 
 
 def filter_graph(like: av.VideoFrame, filters: Sequence[tuple[str, str]]) -> av.filter.Graph:

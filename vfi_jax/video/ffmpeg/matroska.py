@@ -28,6 +28,8 @@ YAW_PITCH_ROLL = 0x7673, 0x7674, 0x7675
 
 SITINGS = {(1, 1): "topleft", (1, 2): "left", (2, 1): "top", (2, 2): "center"}
 EQUIRECTANGULAR, CUBEMAP = 1, 2
+# Nothing before the tracks is this long, and a file system may refuse to seek much further.
+MAX_SKIP = 1 << 30
 UNBOUNDED = bytes(20)
 # How many views lie across and down a 3D picture. The display size is that of one.
 VIEWS = {"left_right": (2, 1), "right_left": (2, 1), "top_bottom": (1, 2), "bottom_top": (1, 2)}
@@ -158,6 +160,8 @@ def _find(file: BinaryIO, wanted: int) -> int | None:
     for element, size in _headers(file):
         if element == wanted or size is None:
             return size
+        if size > MAX_SKIP:
+            break
         file.seek(size, io.SEEK_CUR)
     return None
 

@@ -1,5 +1,6 @@
 """Learns what an image file holds without decoding it."""
 
+import logging
 import struct
 import textwrap
 import warnings
@@ -23,6 +24,9 @@ DPX_BYTE_ORDERS = {b"SDPX": ">", b"XPDS": "<"}
 DPX_SIZE_AT, DPX_KIND_AT = 772, (800, 803)
 PNG_DEPTH_AT, TIFF_DEPTH_TAG = 24, 258
 EXR_PICTURE_CHANNELS = frozenset("RGBAY")
+
+# Pillow logs what is wrong with a TIFF before it raises, which would make two lines of one.
+logging.getLogger("PIL.TiffImagePlugin").setLevel(logging.CRITICAL)
 
 
 class ImageHeader(NamedTuple):

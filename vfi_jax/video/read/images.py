@@ -6,13 +6,14 @@ import re
 from collections.abc import Hashable, Iterator, Sequence
 from fractions import Fraction
 from pathlib import Path
+from typing import Any
 
 import av
 
 from vfi_jax.errors import VfiError
 from vfi_jax.video.clock import Timed
 from vfi_jax.video.ffmpeg.convert import Converter, as_rgb
-from vfi_jax.video.ffmpeg.filters import fitting, run_filters, turning
+from vfi_jax.video.ffmpeg.filters import TRANSPOSE, fitting, run_filters, turning
 from vfi_jax.video.ffmpeg.formats import (
     TRANSFER_LINEAR,
     UNSPECIFIED,
@@ -21,10 +22,13 @@ from vfi_jax.video.ffmpeg.formats import (
     display_matrix,
     format_of,
 )
-from vfi_jax.video.ffmpeg.media import blame
+from vfi_jax.video.ffmpeg.media import blame, fraction
 from vfi_jax.video.ffmpeg.sequence import IMAGE_SUFFIXES, Pattern
 from vfi_jax.video.read.image_header import file_packet, read_header
 from vfi_jax.video.read.source import Source
+
+# Editors round the resolution across and down separately.
+ASPECT_ROUNDING = Fraction(1, 100)
 
 
 def images_in(folder: Path) -> list[Path]:
@@ -73,7 +77,7 @@ class ImageSource(Source):
             self._decoders[path], profile = header.decoder, profile or header.icc_profile
             kinds.setdefault((header.decoder, header.kind), path)
         self.codec = first.decoder
-        format = _widest({path: format_of(self._read(path), str(path)) for path in kinds.values()})
+        format = _widest({path: self._format(path) for path in kinds.values()})
         # A profile for grey would be wrong for colour, and the other way round.
         if profile and (profile[16:20] == b"GRAY") == (format.pixels.colour == "grey"):
             format = dataclasses.replace(format, icc_profile=profile)
@@ -87,7 +91,7 @@ class ImageSource(Source):
     def decode(self, start: Fraction = Fraction(0)) -> Iterator[Timed[av.VideoFrame]]:
         wanted = (self.format.width, self.format.height)
         for index in range(math.ceil(start * self.rate), len(self.files)):
-            frame = self._read(self.files[index])
+            frame, _ = self._read(self.files[index])
             if (size := (frame.width, frame.height)) != wanted:
                 if not self._fits:
                     raise self._size_error(self.files[index], size, wanted)
@@ -95,18 +99,25 @@ class ImageSource(Source):
                 frame = run_filters(Converter(own_size)(frame), fitting(frame, *wanted))
             yield Timed(frame, index / self.rate, (index + 1) / self.rate)
 
-    def _read(self, path: Path) -> av.VideoFrame:
+    def _format(self, path: Path) -> Format:
+        frame, aspect = self._read(path)
+        aspect = aspect if abs(aspect - 1) > ASPECT_ROUNDING else Fraction(1)
+        return dataclasses.replace(format_of(frame, str(path)), sample_aspect_ratio=aspect)
+
+    def _read(self, path: Path) -> tuple[av.VideoFrame, Fraction]:
+        """The upright image, and its sample aspect ratio."""
         with blame(path):
-            decoder = av.CodecContext.create(self._decoders[path], "r")
+            decoder: Any = av.CodecContext.create(self._decoders[path], "r")
             if decoder.name == "mjpeg":  # It would fill the rest of a cut-off image with grey.
                 decoder.options = {"err_detect": "explode"}
-            frames = [*decoder.decode(file_packet(path)), *decoder.decode(None)]  # type: ignore[attr-defined]
+            frames = [*decoder.decode(file_packet(path)), *decoder.decode(None)]
             if not frames:
                 raise VfiError(f"{path}: the image is damaged")
             frame, turns = frames[0], turning(display_matrix(frames[0]))
             if turns and Pixels.of(frame.format.name).is_float:  # Filters turn only planar floats.
                 frame = Converter(format_of(frame, str(path)))(frame)
-            return run_filters(frame, turns)
+            aspect = fraction(decoder.sample_aspect_ratio) or Fraction(1)
+            return run_filters(frame, turns), 1 / aspect if TRANSPOSE in turns else aspect
 
     def _size_error(self, path: Path, size: tuple[int, int], wanted: tuple[int, int]) -> VfiError:
         return VfiError(

@@ -47,6 +47,9 @@ class SoundConverter(TrackWriter):
         context, bits = self.stream.codec_context, BITS_PER_CHANNEL * layout.nb_channels
         context.layout = layout
         context.bit_rate = min(bits, MAX_AC3_BITS) if encoder == "ac3" else bits
+        if encoder == "libopus" and layout.nb_channels > 2:
+            # Left to choose, FFmpeg swaps the channels of 5.0 and 6.1.
+            context.options = {"mapping_family": "1"}
         if encoder == "flac" and decoder.format.bytes > 2:
             context.format = "s32"
         self._resampler = _Resampler(self._rate, layout)

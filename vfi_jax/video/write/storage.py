@@ -13,7 +13,7 @@ from av.video.reformatter import ColorRange
 from vfi_jax.methods.planes import Planes
 from vfi_jax.video.clock import Timed
 from vfi_jax.video.ffmpeg.convert import Converter, as_rgb, frame_of, planes_of
-from vfi_jax.video.ffmpeg.filters import FrameFilter, turning
+from vfi_jax.video.ffmpeg.filters import TRANSPOSE, FrameFilter, turning
 from vfi_jax.video.ffmpeg.formats import (
     MATRIX_BT601,
     MATRIX_BT709,
@@ -132,7 +132,7 @@ class Storage:
         """What a reader of the output will find."""
         source, pixels = self._prepared, self.pixels
         format = dataclasses.replace(source, pixels=pixels)
-        if ("transpose", "") in self.turns:
+        if TRANSPOSE in self.turns:
             aspect = 1 / source.sample_aspect_ratio
             size = {"width": source.height, "height": source.width}
             format = dataclasses.replace(format, **size, sample_aspect_ratio=aspect)
