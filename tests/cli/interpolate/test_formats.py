@@ -84,12 +84,13 @@ def test_patterns_pick_their_own_frames_from_any_number_on(convert, refuse):
     assert "is the input" in refuse("a_%03d.png", "a_%d.png", "--overwrite")
 
 
-@pytest.mark.parametrize("output", ["out/%08d.jpg", "out/ --codec=jpeg"])
-def test_jpeg_frames_have_the_colours_of_the_film(convert, output):
+@pytest.mark.parametrize("output", ["out/%08d.jpg", "out/ --codec=jpeg", "out/ --codec=webp"])
+def test_jpeg_and_webp_frames_have_the_colours_of_the_film(convert, output):
     red = np.broadcast_to(np.array([200, 50, 50], np.uint8), (2, 32, 32, 3))
     encode("in.mp4", red, "rgb24", f"-vf scale=out_color_matrix=bt709 {H264} -colorspace bt709")
     assert len(convert("in.mp4", *output.split())) == 1
-    assert np.abs(np.array(Image.open("out/00000002.jpg"), int) - red[0]).max() <= 3
+    (second,) = Path("out").glob(f"00000002.{'webp' if 'webp' in output else 'jpg'}")
+    assert np.abs(np.array(Image.open(second), int) - red[0]).max() <= 3
 
 
 def test_jpeg_quality_is_high_unless_asked_otherwise(convert):
@@ -195,7 +196,7 @@ def test_stills_are_fitted_to_the_first_on_request(size, has_bars):
         ("out.ts --codec=mpeg2video", "mpeg2video", "yuv420p"),
         ("out.webm --codec=libvpx --crf=8", "vp8", "yuv420p"),
         ("out.mov --codec=mjpeg", "mjpeg", "yuvj420p"),
-        ("out.mkv --codec=utvideo", "utvideo", "yuv420p"),
+        ("out.mov --codec=qtrle", "qtrle", "rgb24"),
     ],
 )
 def test_any_encoder_and_pixel_format_can_be_asked_for(convert, words, codec, pixels):

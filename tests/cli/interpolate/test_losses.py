@@ -184,7 +184,7 @@ def test_every_property_is_either_kept_or_named(convert, sources, source, name):
     # No false note either.
     named = {words for rules in PICTURE.values() for _, words in rules if words in note}
     named |= {words for words in beside_the_picture(name) - {"sound track"} if words in note}
-    assert named <= lost | ({"colour resolution"} if name.endswith(".webp") else set()), note
+    assert named <= lost, note
 
 
 @pytest.mark.parametrize(

@@ -102,7 +102,7 @@ def test_a_gap_in_the_sound_takes_no_memory_and_keeps_the_time(convert, seconds)
 
 
 def test_a_gap_that_mp4_cannot_hold_is_refused_at_once(refuse):
-    assert "has a gap of 100000 s" in refuse(with_gap(100_000), "out.mp4")
+    assert "has a gap of 100000." in refuse(with_gap(100_000), "out.mp4")
 
 
 @pytest.mark.parametrize(

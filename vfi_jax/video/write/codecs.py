@@ -62,6 +62,8 @@ class Codec:
     """By how many frames decoding may run ahead of display."""
     bits_per_pixel: float = 0
     """For an encoder that goes by a bit rate."""
+    is_bt601: bool = False
+    """Whether its YUV is always that, whatever a container says."""
 
     @property
     def canonical_name(self) -> str:
@@ -79,7 +81,7 @@ class Codec:
         return {Pixels.of(name): name for name in reversed(names)}
 
     def holds(self, in_container: Metadata) -> Metadata:
-        if self.name == "mjpeg":  # JPEG is always BT.601, whatever the container says.
+        if self.is_bt601:
             return in_container & ~Metadata.COLOUR_TAGS
         return (
             in_container | Metadata.HDR if self.options.keys() & _HDR_PARAMETERS else in_container
@@ -154,8 +156,8 @@ FFV1 = Codec("ffv1", "ffv1", r"(yuva?\d+p|gbra?p|gray)(\d+le)?|bgr[0a]", {"level
 CODECS = (H264, HEVC, AV1, VP9, PRORES, FFV1)
 
 PNG = Codec("png", "png", r"rgb(24|48be)|rgba(64be)?|gray(16be)?", {"compression_level": "3"})
-JPEG = Codec("mjpeg", "mjpeg", r"yuvj4\d\dp", {"qmin": "2", "qmax": "2"})
-WEBP = Codec("webp", "libwebp", "bgra", {"quality": "90"})
+JPEG = Codec("mjpeg", "mjpeg", r"yuvj4\d\dp", {"qmin": "2", "qmax": "2"}, is_bt601=True)
+WEBP = Codec("webp", "libwebp", r"bgra|yuva?420p", {"quality": "90"}, is_bt601=True)
 # When lossless, `quality` is effort.
 LOSSLESS_WEBP = Codec("webp", "libwebp", "bgra", {"lossless": "1", "quality": "25"})
 BMP = Codec("bmp", "bmp", r"bgra|bgr24")

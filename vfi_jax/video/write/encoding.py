@@ -114,7 +114,8 @@ def best_encoding(
         for name in _pix_fmts(codec, source.pixels, pix_fmt, delivers):
             across, down = Pixels.of(name).chroma
             pads = delivers and bool(source.width % across or source.height % down)
-            storages.append((codec, Storage(source, name, codec.holds(holds), pads)))
+            storage = Storage(source, name, codec.holds(holds), pads, codec.is_bt601)
+            storages.append((codec, storage))
     storages.sort(key=lambda pair: PixelLoss.of(source.pixels, pair[1].pixels))
     for codec, storage in storages:
         codec.check_options(options)

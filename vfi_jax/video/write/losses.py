@@ -50,8 +50,8 @@ def _colour_losses(storage: Storage) -> dict[str, bool]:
     tags = []
     if Metadata.COLOUR_TAGS not in storage.holds:
         tags = [WIDE_PRIMARIES.get(stored.primaries), HDR_TRANSFERS.get(source.transfer)]
-        # Only JPEG has a matrix of its own. Elsewhere players guess it from the size.
-        if source.pixels.colour == stored.pixels.colour == "yuv" and "yuvj" not in storage.pix_fmt:
+        # Without a tag, players guess the matrix from the size.
+        if source.pixels.colour == stored.pixels.colour == "yuv" and not storage.is_bt601:
             guess = dataclasses.replace(stored, matrix=UNSPECIFIED).assumed_matrix
             tags.insert(0, _matrix_name(stored) if _matrix(stored) != guess else None)
     is_unread = source.icc_profile and not (stored.icc_profile or storage.profile)

@@ -104,6 +104,8 @@ class Storage:
     holds: Metadata
     pads: bool = False
     """Whether a side that chroma samples do not divide gains repeated lines."""
+    is_bt601: bool = False
+    """Whether YUV is always BT.601, as in JPEG (at full range) and WebP (at limited range)."""
 
     @property
     def pixels(self) -> Pixels:
@@ -204,13 +206,9 @@ class Storage:
                 return dataclasses.replace(format, pixels=pixels, range=range)
         elif format.pixels.colour == "yuv":
             is_new_guess = format.assumed_matrix != self.source.assumed_matrix
-            if self.turns or is_new_guess or self._is_jpeg:
+            if self.turns or is_new_guess or self.is_bt601:
                 return dataclasses.replace(format, matrix=self.source.assumed_matrix)
         return format
-
-    @property
-    def _is_jpeg(self) -> bool:
-        return self.pix_fmt.startswith("yuvj") and Metadata.COLOUR_TAGS not in self.holds
 
     def _with_matrix(self, format: Format) -> Format:
         if self._prepared.pixels.colour != "yuv":
@@ -222,8 +220,10 @@ class Storage:
                 range=ColorRange.MPEG,
                 chroma_location=None,
             )
-        if self._is_jpeg:
-            format = dataclasses.replace(format, matrix=MATRIX_BT601, chroma_location=None)
+        if self.is_bt601:
+            format = dataclasses.replace(
+                format, matrix=MATRIX_BT601, range=ColorRange.MPEG, chroma_location=None
+            )
         is_full = self.pix_fmt.startswith("yuvj")
         return dataclasses.replace(format, range=ColorRange.JPEG) if is_full else format
 

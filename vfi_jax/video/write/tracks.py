@@ -170,7 +170,7 @@ class Tracks:
             gap = longest_gap(source.path, stream.index, time_map.origin, time_map.end)
             if gap > MAX_GAP:
                 raise VfiError(
-                    f"{source.name}: {_describe(stream)} has a gap of {float(gap):.0f} s, above "
+                    f"{source.name}: {_describe(stream)} has a gap of {float(gap):.1f} s, above "
                     f"the limit of {MAX_GAP} s in MP4 and MOV; write .mkv or .webm"
                 )
 
