@@ -1,5 +1,6 @@
 """Animations, numbered images, floats, and encoders of the user's choice."""
 
+import struct
 from pathlib import Path
 
 import av
@@ -146,6 +147,26 @@ def test_floats_come_out_as_they_went_in_with_values_above_one(
     low, high = np.minimum(first, second), np.maximum(first, second)
     assert (low - abs(low) / 100 - 1e-4 <= made[1]).all() and made[1].max() > 30
     assert (made[1] <= high + abs(high) / 100 + 1e-4).all()
+
+
+def test_the_picture_is_found_in_a_renderers_layers_and_the_rest_is_named(convert):
+    names = ["Layer.Combined.B", "Layer.Combined.G", "Layer.Combined.R", "Layer.Depth.Z"]
+    window, channel = struct.pack("<4i", 0, 0, 1, 0), struct.pack("<xi4xii", 2, 1, 1)
+    attributes = {
+        b"channels\0chlist": b"".join(name.encode() + channel for name in names) + b"\0",
+        b"compression\0compression": b"\0",
+        b"cryptomatte\0string": b"x" * 100_000,
+        b"dataWindow\0box2i": window,
+        b"displayWindow\0box2i": window,
+        b"lineOrder\0lineOrder": b"\0",
+    }
+    fields = (key + struct.pack("<xI", len(value)) + value for key, value in attributes.items())
+    header = b"v/1\1\2\0\0\0" + b"".join(fields) + b"\0"
+    line = struct.pack("<QiI8f", len(header) + 8, 0, 32, 3, 3, 2, 2, 1, 1, 9, 9)
+    for name in ("1.exr", "2.exr"):
+        Path(name).write_bytes(header + line)
+    assert "the EXR channels Layer.Depth.Z" in convert("%d.exr", "out/")[0]
+    assert floats("out/00000002.exr")[:, 0, 0].tolist() == [1, 2, 3]
 
 
 def test_linear_light_is_shown_right_in_video_and_made_from_it(convert):

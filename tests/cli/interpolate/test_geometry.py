@@ -57,9 +57,7 @@ def test_a_turned_film_is_shown_the_same_way_up(convert, degrees, mirrored):
         np.testing.assert_array_equal(raw(output[0], "yuv420p").reshape(12, -1)[::2], shown)
 
 
-@pytest.mark.parametrize(
-    "output", ["out.mp4", "out.y4m", "out.ts", "out.mkv --codec=ffv1"]
-)
+@pytest.mark.parametrize("output", ["out.mp4", "out.y4m", "out.ts", "out.mkv --codec=ffv1"])
 def test_the_pixel_shape_is_kept(convert, output):
     film("in.mp4", f"-vf setsar=32/27 {H264}", seconds=0.25)
     convert("in.mp4", *output.split())

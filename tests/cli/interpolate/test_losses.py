@@ -289,6 +289,14 @@ def test_a_variable_rate_becomes_steady_in_a_folder(convert):
     assert len(list(Path("out").iterdir())) == 20
 
 
+def test_what_only_single_photos_have_is_named(convert):
+    exif = Image.Exif()
+    exif[0x0110] = "Camera"
+    for name, space in [("a.jpg", "Display P3"), ("b.jpg", "Adobe RGB")]:
+        Image.new("RGB", (16, 16)).save(name, exif=exif, icc_profile=media.icc_profile(space))
+    assert "EXIF tags; the ICC profiles that differ" in convert("a.jpg", "b.jpg", "out/")[0]
+
+
 def test_an_upright_photo_is_within_the_size_limit(convert):
     for name in "ab":
         Image.new("L", (16, 6000)).save(f"{name}.jpg")

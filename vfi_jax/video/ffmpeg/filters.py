@@ -4,10 +4,11 @@ from collections.abc import Sequence
 from fractions import Fraction
 
 import av
+import av.filter
 
 ICC_PROFILE = 15  # FFmpeg's number for this kind of side data.
 # Up to this ratio between two shapes, trimming is less visible than bars.
-MAX_TRIM = Fraction(105, 100)
+MAX_TRIM = 1.05
 TRANSPOSE = ("transpose", "")
 
 
@@ -84,7 +85,7 @@ def fitting(
     """
     if (frame.width, frame.height) == (width, height):
         return []
-    excess = frame.width * widening / frame.height / Fraction(width, height)
+    excess = float(frame.width * widening / frame.height * height / width)
     if max(excess, 1 / excess) <= MAX_TRIM:
         covering = _scaling(round(width * max(excess, 1)), round(height / min(excess, 1)))
         return [covering, ("crop", f"{width}:{height}:exact=1")]

@@ -124,7 +124,7 @@ class FileSource(Source):
                 return image.info.get("icc_profile")
         # See `side_data` for why a PNG's profile must stay out of PyAV's sight.
         profile = None if self.codec == "png" else frame.side_data.get("ICC_PROFILE")
-        return profile and bytes(profile)
+        return None if profile is None else bytes(profile)
 
     def _adopt_avif_streams(self, container: InputContainer, film: Any) -> None:
         """An animated AVIF has its alpha in a second stream, and its first frame as a still too."""

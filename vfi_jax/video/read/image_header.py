@@ -4,12 +4,12 @@ import logging
 import struct
 import textwrap
 import warnings
-from collections.abc import Hashable
+from collections.abc import Hashable, Iterator, Mapping
 from pathlib import Path
 from typing import NamedTuple
 
 import av
-from PIL import Image, JpegImagePlugin
+from PIL import ExifTags, Image, JpegImagePlugin
 
 from vfi_jax.errors import VfiError
 from vfi_jax.video.ffmpeg.formats import check_size
@@ -23,7 +23,8 @@ DPX_BYTE_ORDERS = {b"SDPX": ">", b"XPDS": "<"}
 # Where a DPX header has the size, and the first element's descriptor and depth.
 DPX_SIZE_AT, DPX_KIND_AT = 772, (800, 803)
 PNG_DEPTH_AT, TIFF_DEPTH_TAG = 24, 258
-EXR_PICTURE_CHANNELS = frozenset("RGBAY")
+EXR_ATTRIBUTES_AT, EXR_PICTURE_CHANNELS = 8, "RGBAY"
+CAMERA_DATE_AND_PLACE = {ExifTags.Base.Model, ExifTags.Base.DateTime, ExifTags.Base.GPSInfo}
 
 # Pillow logs what is wrong with a TIFF before it raises, which would make two lines of one.
 logging.getLogger("PIL.TiffImagePlugin").setLevel(logging.CRITICAL)
@@ -38,6 +39,8 @@ class ImageHeader(NamedTuple):
     is_animated: bool = False
     losses: tuple[str, ...] = ()
     """What the file holds and its decoder passes over."""
+    options: Mapping[str, str] = {}
+    """For the decoder."""
 
 
 def read_header(path: Path) -> ImageHeader:
@@ -46,12 +49,14 @@ def read_header(path: Path) -> ImageHeader:
             head = file.read(HEAD_BYTES)
         try:
             if head.startswith(EXR_MAGIC):
-                header = _exr_header(head)
+                header = _exr_header(path)
             elif order := DPX_BYTE_ORDERS.get(head[:4]):
                 size = struct.unpack_from(f"{order}2I", head, DPX_SIZE_AT)
                 header = ImageHeader("dpx", size, tuple(head[at] for at in DPX_KIND_AT))
             else:
-                header = _pillow_header(path, head)
+                # Pillow warns of large images and flawed EXIF; the limit and the decoder are ours.
+                with warnings.catch_warnings(action="ignore"):
+                    header = _pillow_header(path, head)
         except Image.DecompressionBombError as error:
             raise VfiError(f"{path}: the image is far above the size limit") from error
         except (Image.UnidentifiedImageError, struct.error, LookupError, ValueError) as error:
@@ -69,9 +74,7 @@ def file_packet(path: Path) -> av.Packet:
 
 def _pillow_header(path: Path, head: bytes) -> ImageHeader:
     try:
-        # Pillow warns of large images and of flawed EXIF; the limit and the decoder are ours.
-        with warnings.catch_warnings(action="ignore"):
-            image = Image.open(path, formats=list(DECODERS))
+        image = Image.open(path, formats=list(DECODERS))
     except Image.UnidentifiedImageError:
         if head.startswith(TIFF_MAGICS):  # Pillow knows no TIFF of RGB floats.
             return _tiff_header(path)
@@ -89,7 +92,9 @@ def _pillow_header(path: Path, head: bytes) -> ImageHeader:
         # A profile for print says nothing about the RGB that the decoder makes of it.
         profile = None if image.mode == "CMYK" else image.info.get("icc_profile")
         is_animated = decoder in ("png", "webp") and getattr(image, "is_animated", False)
-        return ImageHeader(decoder, image.size, kind, profile, is_animated)
+        has_exif = decoder == "mjpeg" and CAMERA_DATE_AND_PLACE.intersection(image.getexif())
+        losses = ("the EXIF tags",) if has_exif else ()
+        return ImageHeader(decoder, image.size, kind, profile, is_animated, losses)
 
 
 def _tiff_header(path: Path) -> ImageHeader:
@@ -101,23 +106,33 @@ def _tiff_header(path: Path) -> ImageHeader:
     return ImageHeader("tiff", (decoder.width, decoder.height), decoder.pix_fmt)
 
 
-def _exr_header(head: bytes) -> ImageHeader:
-    """The header is a list of attributes: a name, a type, a size and a value."""
-    attributes: dict[bytes, bytes] = {}
-    rest = head[8:]
-    while not attributes.keys() >= {b"channels", b"displayWindow"}:
-        name, _, rest = rest.split(b"\0", 2)
-        end = 4 + int.from_bytes(rest[:4], "little")
-        attributes[name], rest = rest[4:end], rest[end:]
+def _exr_header(path: Path) -> ImageHeader:
+    attributes = dict(_exr_attributes(path))
     left, top, right, bottom = struct.unpack("<4i", attributes[b"displayWindow"])
     channels, rest = {}, attributes[b"channels"]
     while rest[0]:
         name, rest = rest.split(b"\0", 1)
         channels[name.decode(errors="replace")], rest = rest[0], rest[16:]
+    # A renderer may put even the finished picture in a named layer. Blender calls it Combined.
+    layers = [name[:-1] for name in channels if name.upper().rpartition(".")[2] == "R"]
+    layer = min(layers, key=lambda name: (name != "", "Combined" not in name), default="")
+    picture = {(layer + letter).upper() for letter in EXR_PICTURE_CHANNELS}
     losses = []
-    if others := [name for name in channels if name.upper() not in EXR_PICTURE_CHANNELS]:
+    if others := [name for name in channels if name.upper() not in picture]:
         losses.append(f"the EXR channels {textwrap.shorten(', '.join(others), 60)}")
     if b"chromaticities" in attributes:
         losses.append("the EXR chromaticities tag")
     size = right - left + 1, bottom - top + 1
-    return ImageHeader("exr", size, tuple(channels.items()), losses=tuple(losses))
+    options = {"layer": layer[:-1]} if layer else {}
+    return ImageHeader("exr", size, tuple(channels.items()), losses=tuple(losses), options=options)
+
+
+def _exr_attributes(path: Path) -> Iterator[tuple[bytes, bytes]]:
+    """Each has a name, a type, a size and a value. A long value is cut short."""
+    with path.open("rb") as file:
+        at = file.seek(EXR_ATTRIBUTES_AT)
+        while not (piece := file.read(HEAD_BYTES)).startswith(b"\0"):
+            name, kind, rest = piece.split(b"\0", 2)
+            size = int.from_bytes(rest[:4], "little")
+            yield name, rest[4 : 4 + size]
+            at = file.seek(at + len(name) + len(kind) + 6 + size)

@@ -3,7 +3,7 @@
 import dataclasses
 import math
 import re
-from collections.abc import Hashable, Iterator, Sequence
+from collections.abc import Hashable, Iterator, Mapping, Sequence
 from fractions import Fraction
 from pathlib import Path
 from typing import Any
@@ -63,10 +63,10 @@ class ImageSource(Source):
     def __init__(self, name: str, files: Sequence[Path], rate: Fraction, fit: bool = False) -> None:
         self.name, self.files, self.rate = name, tuple(files), rate
         self.duration = len(files) / rate
-        self._decoders: dict[Path, str] = {}
+        self._decoders: dict[Path, tuple[str, Mapping[str, str]]] = {}
         first = read_header(files[0])
         kinds: dict[Hashable, Path] = {}
-        profile = None
+        profile, losses = None, set()
         for path in files:
             header = read_header(path)
             if header.is_animated:
@@ -74,7 +74,11 @@ class ImageSource(Source):
             # Either way round, since an image may yet be turned upright.
             if not fit and sorted(header.size) != sorted(first.size):
                 raise self._size_error(path, header.size, first.size)
-            self._decoders[path], profile = header.decoder, profile or header.icc_profile
+            self._decoders[path] = header.decoder, header.options
+            profile = profile or header.icc_profile
+            losses.update(header.losses)
+            if header.icc_profile not in (None, profile):
+                losses.add("the ICC profiles that differ from the first")
             kinds.setdefault((header.decoder, header.kind), path)
         self.codec = first.decoder
         format = _widest({path: self._format(path) for path in kinds.values()})
@@ -86,7 +90,7 @@ class ImageSource(Source):
             format = dataclasses.replace(format, transfer=UNSPECIFIED, primaries=UNSPECIFIED)
         self.format = format
         self._fits = fit and not format.pixels.is_float  # Scaling would clip floats.
-        self.losses = first.losses
+        self.losses = tuple(sorted(losses))
 
     def decode(self, start: Fraction = Fraction(0)) -> Iterator[Timed[av.VideoFrame]]:
         wanted = (self.format.width, self.format.height)
@@ -107,8 +111,10 @@ class ImageSource(Source):
     def _read(self, path: Path) -> tuple[av.VideoFrame, Fraction]:
         """The upright image, and its sample aspect ratio."""
         with blame(path):
-            decoder: Any = av.CodecContext.create(self._decoders[path], "r")
-            if decoder.name == "mjpeg":  # It would fill the rest of a cut-off image with grey.
+            name, options = self._decoders[path]
+            decoder: Any = av.CodecContext.create(name, "r")
+            decoder.options = dict(options)
+            if name == "mjpeg":  # It would fill the rest of a cut-off image with grey.
                 decoder.options = {"err_detect": "explode"}
             frames = [*decoder.decode(file_packet(path)), *decoder.decode(None)]
             if not frames:

@@ -81,8 +81,8 @@ class Source(abc.ABC):
         """Of the pixels that show, the share that something shows through. Reads all to know."""
         peak, visible, opaque = self.format.layout.peak, 0, 0
         for picture in self.pictures(start, end) if self.format.pixels.alpha else ():
-            visible += np.count_nonzero(picture.planes[-1] > peak * ALPHA_NOISE)
-            opaque += np.count_nonzero(picture.planes[-1] >= peak * (1 - ALPHA_NOISE))
+            visible += int(np.count_nonzero(picture.planes[-1] > peak * ALPHA_NOISE))
+            opaque += int(np.count_nonzero(picture.planes[-1] >= peak * (1 - ALPHA_NOISE)))
         return 1 - opaque / visible if visible else 0
 
     def drop_unused_alpha(self, start: Fraction, end: Fraction | None) -> None:

@@ -11,6 +11,7 @@ import numpy as np
 from jaxtyping import UInt8
 
 from vfi_jax.errors import VfiError
+from vfi_jax.methods.planes import Planes
 from vfi_jax.outputs import OutputFile
 from vfi_jax.video.clock import Timed
 from vfi_jax.video.ffmpeg.formats import MATRIX_RGB, Format, Pixels
@@ -259,7 +260,7 @@ def write_rgb(
     settings = EncoderSettings(pix_fmt="yuv420p" if kind in CONTAINERS else None)
     output = _file_output(name, kind, Film(format, rate), settings, None)
 
-    def planes(frame: np.ndarray) -> tuple[np.ndarray, ...]:
+    def planes(frame: np.ndarray) -> Planes:
         if (frame.dtype, frame.shape) != (np.uint8, (*first.shape[:2], 3)):
             wanted = f"uint8 [{format.height}, {format.width}, 3]"
             raise VfiError(f"{name}: frames must be {wanted}, not {frame.dtype} {frame.shape}")

@@ -55,6 +55,7 @@ class _Retimer(TrackWriter):
 class Copier(_Retimer):
     def __init__(self, source: Any, container: OutputContainer, time_map: TimeMap) -> None:
         super().__init__(container.add_stream_from_template(source, opaque=True), time_map)
+        self._is_broadcast = is_broadcast(source.container)
         if source.type == "subtitle" and source.codec_context.name == "dvdsub":
             _keep_canvas(source, self.stream)
 
@@ -63,7 +64,7 @@ class Copier(_Retimer):
             yield from self._placed(packet, packet)
 
     def _is_wanted_sound(self, packet: av.Packet) -> bool:
-        if is_broadcast(packet.stream.container):
+        if self._is_broadcast:
             try:
                 packet.decode()
             except av.FFmpegError:

@@ -81,7 +81,7 @@ def _curve(tag: memoryview) -> Float[np.ndarray, " levels"]:
     # ICC.1, parametricCurveType: y = (a x + b)^g + e from x = d on, and c x + f before.
     kind = int.from_bytes(tag[8:10])
     given = _fixed(tag, 12, PARAMETER_COUNTS[kind])
-    g, a, b, c, d, e, f = (*given, *(1, 1, 0, 0, 0, 0, 0)[len(given) :])
+    g, a, b, c, d, e, f = np.append(given, [1, 1, 0, 0, 0, 0, 0][len(given) :])
     if kind == 2:  # Here c is an offset, and there is no straight part.
         c, e = 0, c
     with np.errstate(all="ignore"):

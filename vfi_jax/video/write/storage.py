@@ -136,8 +136,9 @@ class Storage:
         format = dataclasses.replace(source, pixels=pixels)
         if TRANSPOSE in self.turns:
             aspect = 1 / source.sample_aspect_ratio
-            size = {"width": source.height, "height": source.width}
-            format = dataclasses.replace(format, **size, sample_aspect_ratio=aspect)
+            format = dataclasses.replace(
+                format, width=source.height, height=source.width, sample_aspect_ratio=aspect
+            )
         if pixels.is_float and not source.pixels.is_float:
             format = dataclasses.replace(format, transfer=TRANSFER_LINEAR)
         elif source.pixels.is_float and not pixels.is_float and source.transfer == TRANSFER_LINEAR:
@@ -167,7 +168,7 @@ class Storage:
                 rgb = planes_of(to_rgb(frame_of(planes, source)), self._as_rgb.pixels)
                 planes = (*profile.to_srgb(rgb[:3]), *rgb[3:])
             if shapes:
-                planes = tuple(map(_padded, planes, shapes))
+                planes = tuple(map(_padded, map(np.asarray, planes), shapes))
             if len(planes) == 1 and prepared.pixels.colour == "yuv":
                 neutral = np.array(1 << (prepared.pixels.bits - 1), planes[0].dtype)
                 planes = (*planes, neutral, neutral)
@@ -191,8 +192,9 @@ class Storage:
         format = self._as_rgb if self.profile_to_apply else self.source
         if profile := self.profile:
             primaries = PRIMARIES_BT709 if self.profile_to_apply else profile.primaries
-            tags = {"primaries": primaries or UNSPECIFIED, "transfer": TRANSFER_SRGB}
-            format = dataclasses.replace(format, **tags, icc_profile=None)
+            format = dataclasses.replace(
+                format, primaries=primaries or UNSPECIFIED, transfer=TRANSFER_SRGB, icc_profile=None
+            )
         if self.pads:
             across, down = self.pixels.chroma
             width, height = -(-format.width // across) * across, -(-format.height // down) * down

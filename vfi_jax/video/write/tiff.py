@@ -6,6 +6,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from vfi_jax.methods.planes import Planes
+
 PIX_FMTS = (
     *("gray", "gray16le", "grayf32le"),
     *("gbrp", "gbrp16le", "gbrpf32le"),
@@ -20,7 +22,7 @@ DEFLATE, GREY, RGB, PREMULTIPLIED, STRAIGHT, UNSIGNED, FLOAT = 8, 1, 2, 1, 2, 1,
 HEADER_SIZE, ENTRY_SIZE = 8, 12
 
 
-def encode(planes: Sequence[np.ndarray], profile: bytes | None) -> bytes:
+def encode(planes: Planes, profile: bytes | None) -> bytes:
     """One deflated strip, and then the directory."""
     samples = np.stack(planes, -1)
     (height, width, channels), is_float = samples.shape, samples.dtype.kind == "f"

@@ -234,18 +234,19 @@ def _packets(
             if packet.pts is None:
                 packet.pts = ends.get(packet.stream_index, packet.dts or 0)
             ends[packet.stream_index] = packet.pts + (packet.duration or 0)
-            if is_cover(packet.stream) or _trim(packet, time_map):
+            stream = media.streams[packet.stream_index]
+            if is_cover(stream) or _trim(packet, stream.type, time_map):
                 yield from writer.convert(packet)
     for writer in writers.values():
         yield from writer.finish()
 
 
-def _trim(packet: av.Packet, time_map: TimeMap) -> bool:
+def _trim(packet: av.Packet, kind: str, time_map: TimeMap) -> bool:
     """Says whether a packet is kept, and shortens a subtitle that crosses an edge."""
     start, end = span_of(packet)
     if time_map.end is not None and start >= time_map.end:
         return False
-    if packet.stream.type != "subtitle":
+    if kind != "subtitle":
         return end >= time_map.origin - WARM_UP_SECONDS
     if start < time_map.origin and end <= time_map.origin:
         return False

@@ -3,7 +3,6 @@
 from collections.abc import Iterable, Iterator
 from fractions import Fraction
 from pathlib import Path
-from typing import BinaryIO
 
 import numpy as np
 from av.video.reformatter import ColorRange
@@ -52,12 +51,8 @@ class Y4mOutput(Output):
 
     def write(self, coded: Iterable[Coded], path: Path, end: Fraction | None = None) -> None:
         with path.open("wb") as file:
-            self.stream(coded, file)
-
-    def stream(self, coded: Iterable[Coded], file: BinaryIO) -> None:
-        file.write(self.header)
-        for frame in coded:
-            file.write(frame.data)
+            file.write(self.header)
+            file.writelines(frame.data for frame in coded)
 
 
 def _header(format: Format, rate: Fraction) -> str:
