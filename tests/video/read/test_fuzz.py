@@ -72,7 +72,7 @@ def fuzz(folder):
         rng, outcomes = np.random.default_rng(0), set()
         for trial in range(TRIALS):
             print(name, trial, flush=True)
-            (folder / name).write_bytes(mutated(data, rng))
+            (folder / name).write_bytes(mutated(data, rng) if trial else data)
             try:
                 outcomes.add(bool(read(folder / name)))
             except VfiError as error:
