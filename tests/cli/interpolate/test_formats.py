@@ -139,9 +139,10 @@ def test_floats_come_out_as_they_went_in_with_values_above_one(
         else:
             Path(f"in/{number}.tif").write_bytes(tiff.encode(frame, None))
     assert len(convert("in", "out/")) == 1
-    first, second = (floats(f"in/{number}.{suffix}") for number in (1, 2))
+    read = floats if channels > 1 else lambda path: np.array(Image.open(path))[None]
+    first, second = (read(f"in/{number}.{suffix}") for number in (1, 2))
     np.testing.assert_allclose(first, frames[0], rtol=2e-3, atol=1e-6)
-    made = [floats(f"out/{number:08}.{suffix}") for number in (1, 2, 3)]
+    made = [read(f"out/{number:08}.{suffix}") for number in (1, 2, 3)]
     assert made[0].dtype == first.dtype
     np.testing.assert_array_equal([made[0], made[2]], [first, second])
     low, high = np.minimum(first, second), np.maximum(first, second)

@@ -17,6 +17,8 @@ from vfi_jax.video.ffmpeg.media import blame
 
 # By Pillow's name for what a file holds, whatever it is called. Cameras' JPEGs open as MPO.
 DECODERS = {"PNG": "png", "JPEG": "mjpeg", "TIFF": "tiff", "BMP": "bmp", "WEBP": "webp"}
+# No decoder of FFmpeg's reads these, but Pillow does.
+GREY_FLOAT_TIFF = "grey float tiff"
 HEAD_BYTES = 1 << 16
 EXR_MAGIC, TIFF_MAGICS = b"v/1\x01", (b"II*\0", b"MM\0*")
 DPX_BYTE_ORDERS = {b"SDPX": ">", b"XPDS": "<"}
@@ -81,6 +83,7 @@ def _pillow_header(path: Path, head: bytes) -> ImageHeader:
         raise
     with image:
         decoder = DECODERS.get(image.format or "", "mjpeg")
+        decoder = GREY_FLOAT_TIFF if image.mode == "F" else decoder
         detail: Hashable = None
         if decoder == "png":
             detail = head[PNG_DEPTH_AT]

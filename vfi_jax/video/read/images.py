@@ -9,10 +9,12 @@ from pathlib import Path
 from typing import Any
 
 import av
+import numpy as np
+from PIL import Image
 
 from vfi_jax.errors import VfiError
 from vfi_jax.video.clock import Timed
-from vfi_jax.video.ffmpeg.convert import Converter, as_rgb
+from vfi_jax.video.ffmpeg.convert import Converter, as_rgb, frame_of
 from vfi_jax.video.ffmpeg.filters import TRANSPOSE, fitting, run_filters, turning
 from vfi_jax.video.ffmpeg.formats import (
     TRANSFER_LINEAR,
@@ -24,7 +26,7 @@ from vfi_jax.video.ffmpeg.formats import (
 )
 from vfi_jax.video.ffmpeg.media import blame, fraction
 from vfi_jax.video.ffmpeg.sequence import IMAGE_SUFFIXES, Pattern
-from vfi_jax.video.read.image_header import file_packet, read_header
+from vfi_jax.video.read.image_header import GREY_FLOAT_TIFF, file_packet, read_header
 from vfi_jax.video.read.source import Source
 
 # Editors round the resolution across and down separately.
@@ -80,7 +82,7 @@ class ImageSource(Source):
             if header.icc_profile not in (None, profile):
                 losses.add("the ICC profiles that differ from the first")
             kinds.setdefault((header.decoder, header.kind), path)
-        self.codec = first.decoder
+        self.codec = "tiff" if first.decoder == GREY_FLOAT_TIFF else first.decoder
         format = _widest({path: self._format(path) for path in kinds.values()})
         # A profile for grey would be wrong for colour, and the other way round.
         if profile and (profile[16:20] == b"GRAY") == (format.pixels.colour == "grey"):
@@ -112,6 +114,11 @@ class ImageSource(Source):
         """The upright image, and its sample aspect ratio."""
         with blame(path):
             name, options = self._decoders[path]
+            if name == GREY_FLOAT_TIFF:
+                with Image.open(path, formats=["TIFF"]) as image:
+                    samples = np.asarray(image)
+                grey = Format(*samples.shape[::-1], Pixels("grey", 32, is_float=True))
+                return frame_of((samples,), grey), Fraction(1)
             decoder: Any = av.CodecContext.create(name, "r")
             decoder.options = dict(options)
             if name == "mjpeg":  # It would fill the rest of a cut-off image with grey.
