@@ -13,6 +13,7 @@ from typing import NamedTuple
 import numpy as np
 from jaxtyping import Bool, Int
 
+from vfi_jax.video.content.detail import is_like_noise
 from vfi_jax.video.content.repeats import Change
 
 # Pictures a second of film, video and generators. These need less proof than other rates.
@@ -27,9 +28,6 @@ LEAST_FRAMES, LEAST_REPEATS = 20, 2
 JITTER = 0.1
 # A dropped frame is caught up whole. This share of it, after most repeats, is taken as proof.
 CAUGHT_UP = 0.35
-# A detail where a repeat is due is noise if it is this faint, in 8-bit codes, and at most this
-# many times what the film's other repeats show.
-FAINT, LIKE_OTHER_REPEATS = 16.0, 2.0
 
 SURE = (Change.REPEAT, Change.FREEZE)
 
@@ -80,7 +78,7 @@ def may_drop(cadence: Cadence, frame: Evidence, around: Sequence[Evidence]) -> b
     """Whether a frame is a repeat, given that the cadence expects one."""
     if frame.change == Change.DETAIL:
         peaks = [other.peak for other in around if other.change == Change.REPEAT]
-        return frame.peak <= min(FAINT, LIKE_OTHER_REPEATS * max(peaks, default=0))
+        return is_like_noise(frame.peak, peaks)
     # On twos or threes a hold is the animator's, and stays as it is.
     if frame.change == Change.STILL:
         return cadence.pictures > 1

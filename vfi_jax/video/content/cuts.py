@@ -25,6 +25,8 @@ CHANCE_MARGIN = 0.08
 # Unrelated pictures do not correlate more than this, light and shade included.
 SAME_SHAPES = 0.6
 PICTURE_ROUGHNESS = 1.0
+# Motion alters the histograms by less than this share of what it alters in place.
+SAME_PALETTE = 0.3
 # A frame with this share of its neighbour's contrast shows nothing to follow.
 BLANK_SHARE = 0.15
 
@@ -45,6 +47,20 @@ def is_cut(earlier: Sequence[Step], step: Step, later: Sequence[Step]) -> bool:
         (_stands_out(step, float(usual)) or _is_in_montage(step, moving))
         and not _is_fade(step, moving)
         and not _is_flash(earlier, step, later)
+    )
+
+
+def catches_up(earlier_changes: Sequence[float], step: Step) -> bool:
+    """Whether a step that stands out is only the leap after a freeze, within the same shot.
+
+    `earlier_changes` are those of the steps before it, nearest first, and reach past the freeze.
+    """
+    frozen = [change < NEGLIGIBLE * step.change for change in earlier_changes]
+    return (
+        frozen[:1] == [True]
+        and not all(frozen)
+        and step.palette_change < SAME_PALETTE * step.change
+        and (step.likeness > WELL_ABOVE_CHANCE or not _is_unrelated(step))
     )
 
 

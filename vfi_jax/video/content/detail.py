@@ -4,7 +4,7 @@ Differences are means over a block, in 8-bit codes. The limits lie at the 99th p
 x264 leaves in true repeats at CRF 23 to 29, and fall to `FLOOR` where a repeat is otherwise exact.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 from jaxtyping import Float
@@ -20,13 +20,16 @@ MENDED_SHARE, MENDED_REACH = 0.3, 2
 # No allowance exceeds this many times the mean difference where things move.
 ABOVE_MEAN = 100.0
 # A change in so few blocks, all others being exact, is too small to be a codec's.
-SPECK_BLOCKS, SPECK_FLOOR = 4, 2.0
+# It counts from this difference in one pixel.
+SPECK_BLOCKS, SPECK_FLOOR = 4, 12.0
+# A detail is noise after all if it is this faint, and at most so many times that of sure repeats.
+FAINT, LIKE_REPEATS = 16.0, 2.0
 
 
 def has_new_detail(step: Step, motion: Sequence[Step]) -> bool:
     """Looks at every pixel of every plane. `motion` holds the steps around that move."""
     for plane, blocks in enumerate(step.blocks):
-        if np.count_nonzero(blocks) <= SPECK_BLOCKS and blocks.sum() > SPECK_FLOOR:
+        if 0 < np.count_nonzero(blocks) <= SPECK_BLOCKS and step.pixel_peak(plane) > SPECK_FLOOR:
             return True
         if blocks.max() <= FLOOR:
             continue
@@ -43,6 +46,11 @@ def has_new_detail(step: Step, motion: Sequence[Step]) -> bool:
             if blocks[tuple(place)] > floor + min(MENDED_SHARE * around[nearby].max(), most):
                 return True
     return False
+
+
+def is_like_noise(peak: float, repeats_peaks: Iterable[float]) -> bool:
+    """Judges a detail's `Step.block_peak` by those of sure repeats nearby."""
+    return peak <= min(FAINT, LIKE_REPEATS * max(repeats_peaks, default=0))
 
 
 def _regional_peaks(blocks: Blocks) -> Float[np.ndarray, "rows columns"]:

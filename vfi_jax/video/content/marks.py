@@ -6,8 +6,6 @@ from collections.abc import Iterable, Iterator
 from fractions import Fraction
 from typing import NamedTuple
 
-import numpy as np
-
 from vfi_jax.methods.interface import Frame
 from vfi_jax.methods.planes import Layout
 from vfi_jax.video.content import repeats
@@ -20,7 +18,7 @@ from vfi_jax.video.content.cadence import (
     follow,
     may_drop,
 )
-from vfi_jax.video.content.cuts import is_blanking, is_cut
+from vfi_jax.video.content.cuts import catches_up, is_blanking, is_cut
 from vfi_jax.video.content.repeats import Change
 from vfi_jax.video.content.steps import Step
 from vfi_jax.video.content.thumbnails import thumbnail
@@ -34,7 +32,6 @@ CADENCE_HISTORY = 100
 NEAR, LEAST_FAR, FAR = 6, 12, 56
 FAR_BYTES = 256 << 20
 
-LOOK_BACK = CADENCE_HISTORY
 LOOK_AHEAD = CUT_CONTEXT + LONGEST_FREEZE + FAR
 """The most frames that are read beyond the one that is yielded."""
 
@@ -76,7 +73,7 @@ def mark(
     `repair` also takes freezes of up to `LONGEST_FREEZE` frames for repeats. `keep_repeats` finds
     only cuts.
     """
-    stepped = _find_cuts(frames, layout)
+    stepped = _find_cuts(frames, layout, repair and not keep_repeats)
     if keep_repeats:
         return (_marked(item.frame, item.cut, False, item.fade) for item in stepped)
     longest = LONGEST_FREEZE if repair else MOST_SHOWINGS_IN_CADENCE - 1
@@ -89,7 +86,7 @@ def _marked(frame: Frame, cut: bool, repeat: bool, fade: bool) -> Marked:
     return marked
 
 
-def _find_cuts(frames: Iterable[Frame], layout: Layout) -> Iterator[_Stepped]:
+def _find_cuts(frames: Iterable[Frame], layout: Layout, repair: bool) -> Iterator[_Stepped]:
     def steps() -> Iterator[_Stepped]:
         before = None
         for frame in frames:
@@ -98,13 +95,17 @@ def _find_cuts(frames: Iterable[Frame], layout: Layout) -> Iterator[_Stepped]:
             before = after
 
     cursor = Cursor(steps(), CUT_CONTEXT)
+    changes: collections.deque[float] = collections.deque(maxlen=LONGEST_FREEZE + 1)
     for item in cursor:
         if (step := item.step) is None:
             yield item
-        elif is_cut(_steps(cursor.earlier), step, _steps(cursor.later(CUT_CONTEXT))):
+            continue
+        cut = is_cut(_steps(cursor.earlier), step, _steps(cursor.later(CUT_CONTEXT)))
+        if cut and not (repair and catches_up(changes, step)):
             yield _Stepped(item.frame, None, cut=True)
         else:
             yield item._replace(fade=is_blanking(step))
+        changes.appendleft(step.change)
 
 
 def _steps(items: Iterable[_Stepped]) -> list[Step]:
@@ -131,7 +132,7 @@ def _judge(stepped: Iterable[_Stepped], longest_pause: int) -> Iterator[_Judged]
         gap = item.frame.time - cursor.earlier[0].frame.time if number else Fraction(0)
         evidence = Evidence(number, change, step.size if step else 0.0, gap)
         if step and change in (Change.REPEAT, Change.DETAIL):
-            evidence = evidence._replace(peak=float(max(map(np.max, step.blocks))))
+            evidence = evidence._replace(peak=step.block_peak)
         yield _Judged(item.frame, item.cut, item.fade, evidence)
 
 

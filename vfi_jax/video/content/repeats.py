@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from vfi_jax.video.content.detail import has_new_detail
+from vfi_jax.video.content.detail import has_new_detail, is_like_noise
 from vfi_jax.video.content.steps import Step
 
 # Differences within a tile, in 8-bit codes.
@@ -60,7 +60,7 @@ def is_pause(before: Step | None, pause: Sequence[Step], after: Step | None) -> 
         and all(map(_is_motion, bounds))
         and not any(_goes_on(still, bounds) for still in pause)
         and not _turns_back(bounds)
-        and not any(_shows_news(still, bounds) for still in pause)
+        and _shows_nothing_new(pause, bounds)
     )
 
 
@@ -76,6 +76,12 @@ def change_outside_pause(earlier: Sequence[Step], step: Step, later: Sequence[St
     if not bounds or any(step.peak > DIP_RATIO * bound.peak for bound in bounds):
         return Change.NEW
     return Change.DETAIL if _shows_news(step, bounds) else Change.DIP
+
+
+def _shows_nothing_new(pause: Sequence[Step], bounds: list[Step]) -> bool:
+    doubtful = [still for still in pause if _shows_news(still, bounds)]
+    peaks = [still.block_peak for still in pause if still not in doubtful]
+    return all(is_like_noise(still.block_peak, peaks) for still in doubtful)
 
 
 def _shows_news(step: Step, bounds: list[Step]) -> bool:

@@ -59,9 +59,19 @@ class Step:
     @cached_property
     def blocks(self) -> list[Blocks]:
         """For each plane of the frames themselves, the mean absolute difference in each block."""
-        pairs = zip(self.before.planes, self.after.planes, strict=True)
         scale = np.float32(1 / (BLOCK**2 * self.before.code))
-        return [_block_sums(np.maximum(a, b) - np.minimum(a, b)) * scale for a, b in pairs]
+        return [_block_sums(self._distance(k)) * scale for k in range(len(self.before.planes))]
+
+    @property
+    def block_peak(self) -> float:
+        return float(max(blocks.max() for blocks in self.blocks))
+
+    def pixel_peak(self, plane: int) -> float:
+        return float(self._distance(plane).max()) / self.before.code
+
+    def _distance(self, plane: int) -> Shaped[np.ndarray, "height width"]:
+        before, after = self.before.planes[plane], self.after.planes[plane]
+        return np.maximum(before, after) - np.minimum(before, after)
 
     @cached_property
     def shifted_share(self) -> float:

@@ -4,7 +4,6 @@ import contextlib
 import itertools
 import os
 import re
-import shutil
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
@@ -38,7 +37,7 @@ class Destination:
         """A path in a folder that exists, after which work in progress can be named."""
 
     def check(self, reads: Iterable[Read]) -> None:
-        """Refuses a name that would harm something. Publishing checks against `reads` again."""
+        """Refuses a name that would harm something. Writing checks against `reads` again."""
         self._reads = list(reads)
         if self.is_pipe:
             if is_read([STDOUT], self._reads):
@@ -57,10 +56,6 @@ class Destination:
             if isinstance(guard, OutputFolder):
                 self._check_no_stale_tail(guard, staged)
 
-    def publish(self, finished: Path) -> None:
-        with self.writing() as staged:
-            shutil.move(finished, staged)
-
     def partial(self) -> "Destination":
         """A free name for an incomplete output. Frames get a folder of their own."""
         path = self.path.parent if self.pattern else self.path
@@ -73,11 +68,6 @@ class Destination:
         if self.pattern:
             return Destination(str(free / self.path.name), overwrite=False)
         return Destination(f"{free}/" if self.is_folder else str(free), overwrite=False)
-
-    def publish_partial(self, finished: Path) -> Path:
-        partial = self.partial()
-        partial.publish(finished)
-        return partial.path
 
     def _guard(self) -> OutputFile | OutputFolder:
         path, reads, overwrite = self.path, [*self._reads, STDIN], self._overwrite
