@@ -18,7 +18,7 @@ import shutil
 import sys
 import time
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from absl import flags as absl_flags
 
@@ -91,8 +91,8 @@ def run(flags: absl_flags.FlagValues, arguments: list[str]) -> None:
     from vfi_jax.video.job.request import Request
 
     same_names = (field.name for field in dataclasses.fields(Request) if field.name in flags)
-    settings = {name: flags[name].value for name in same_names} | {"input_fps": input_fps}
-    request = Request(inputs, output, timing, **settings)
+    settings: dict[str, Any] = {name: flags[name].value for name in same_names}
+    request = Request(inputs, output, timing, **settings | {"input_fps": input_fps})
     if flags.output_dir is None:
         _refuse_several_clips(request)
         _convert(request, started)

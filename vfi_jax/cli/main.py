@@ -57,7 +57,7 @@ def _dispatch(words: list[str]) -> None:
         return
     reuse_memory()
     collect_seldom()
-    words[: len(options)] = (_with_underscores(word, flags) for word in options)
+    words[: len(options)] = (_with_underscores(word, set(flags)) for word in options)
     try:
         # A command that sets OPEN_FLAGS finds the flags it did not define among its arguments.
         command.run(flags, flags(words, known_only=getattr(command, "OPEN_FLAGS", False))[1:])

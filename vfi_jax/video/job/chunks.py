@@ -37,7 +37,7 @@ class Task(NamedTuple):
 def chunk_pictures(timeline: Timeline) -> int:
     """The frames of a chunk begin within a run of this many source pictures."""
     least, most = (frames / timeline.factor for frames in (MIN_CHUNK_FRAMES, MAX_CHUNK_FRAMES))
-    return math.ceil(min(max(least, CHUNK_PICTURES), most))
+    return min(max(math.ceil(least), CHUNK_PICTURES), math.ceil(most))
 
 
 class Schedule:

@@ -147,4 +147,4 @@ def _is_broken(planes: Planes, interval: SourceInterval, layout: Layout) -> bool
 
 
 def _is_finite(planes: Planes) -> bool:
-    return all(np.isfinite(plane).all() for plane in planes)
+    return all(np.isfinite(np.asarray(plane)).all() for plane in planes)

@@ -68,5 +68,12 @@ class Report(Protocol):
         """Every frame is made; the output is being put together."""
 
 
-class Silent(Report):
-    """A report that says nothing."""
+class Silent:
+    def begin(self, total: int | None, resumed: int, losses: Sequence[str]) -> None:
+        pass
+
+    def advance(self, frames: int, *, are_new: bool) -> None:
+        pass
+
+    def joining(self) -> None:
+        pass

@@ -32,7 +32,7 @@ class Light:
 
     def add_path(self, interval: Interval, start: float, stop: float, seconds: float) -> None:
         """Adds the frames from fraction `start` of the interval to `stop`, by the midpoint rule."""
-        whole = BLIND_SAMPLES
+        whole: float = BLIND_SAMPLES
         if interval.motion is not None:
             whole = float(_longest(interval.motion())) / SAMPLE_PIXELS
         count = min(max(math.ceil(whole * (stop - start)), 1), MAX_SAMPLES)
