@@ -170,6 +170,20 @@ def test_the_picture_is_found_in_a_renderers_layers_and_the_rest_is_named(conver
     assert floats("out/00000002.exr")[:, 0, 0].tolist() == [1, 2, 3]
 
 
+def test_a_tiff_that_ffmpeg_would_misread_is_read_right_or_refused(convert, refuse):
+    tifffile = pytest.importorskip("tifffile")  # It comes with scikit-image.
+    picture = sprite(0)[..., :3]
+    tifffile.imwrite("tiles.tif", picture, tile=(16, 16))
+    convert("tiles.tif", "tiles.tif", "out/")
+    np.testing.assert_array_equal(Image.open("out/00000001.png"), picture)
+    tifffile.imwrite("deep.tif", picture.astype(np.uint16), tile=(16, 16))
+    assert "deep.tif: tiled TIFF" in refuse("deep.tif", "deep.tif", "other/")
+    tifffile.imwrite("half.tif", picture.astype(np.float16), photometric="rgb")
+    assert "half.tif: float TIFF is read only at 32 bits" in refuse(
+        "half.tif", "half.tif", "other/"
+    )
+
+
 def test_linear_light_is_shown_right_in_video_and_made_from_it(convert):
     encode("%d.exr", np.full((2, 3, 16, 16), 0.2158, "<f4"), "gbrpf32le", "", size=(16, 16))
     assert "values above 1" in convert("%d.exr", "out.mp4")[0]

@@ -6,10 +6,10 @@ import textwrap
 import warnings
 from collections.abc import Hashable, Iterator, Mapping
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import av
-from PIL import ExifTags, Image, JpegImagePlugin
+from PIL import ExifTags, Image, JpegImagePlugin, TiffImagePlugin
 
 from vfi_jax.errors import VfiError
 from vfi_jax.video.ffmpeg.formats import check_size
@@ -17,14 +17,15 @@ from vfi_jax.video.ffmpeg.media import blame
 
 # By Pillow's name for what a file holds, whatever it is called. Cameras' JPEGs open as MPO.
 DECODERS = {"PNG": "png", "JPEG": "mjpeg", "TIFF": "tiff", "BMP": "bmp", "WEBP": "webp"}
-# No decoder of FFmpeg's reads these, but Pillow does.
-GREY_FLOAT_TIFF = "grey float tiff"
+# For the TIFF files that FFmpeg gets wrong and Pillow reads: grey floats, and tiles of 8 bits.
+PILLOW_TIFF = "tiff by Pillow"
 HEAD_BYTES = 1 << 16
 EXR_MAGIC, TIFF_MAGICS = b"v/1\x01", (b"II*\0", b"MM\0*")
 DPX_BYTE_ORDERS = {b"SDPX": ">", b"XPDS": "<"}
 # Where a DPX header has the size, and the first element's descriptor and depth.
 DPX_SIZE_AT, DPX_KIND_AT = 772, (800, 803)
-PNG_DEPTH_AT, TIFF_DEPTH_TAG = 24, 258
+PNG_DEPTH_AT = 24
+TIFF_DEPTHS, TIFF_TILE_WIDTH, TIFF_SAMPLE_KINDS, TIFF_FLOAT = 258, 322, 339, 3
 EXR_ATTRIBUTES_AT, EXR_PICTURE_CHANNELS = 8, "RGBAY"
 CAMERA_DATE_AND_PLACE = {ExifTags.Base.Model, ExifTags.Base.DateTime, ExifTags.Base.GPSInfo}
 
@@ -59,9 +60,17 @@ def read_header(path: Path) -> ImageHeader:
                 # Pillow warns of large images and flawed EXIF; the limit and the decoder are ours.
                 with warnings.catch_warnings(action="ignore"):
                     header = _pillow_header(path, head)
+        except VfiError:
+            raise
         except Image.DecompressionBombError as error:
             raise VfiError(f"{path}: the image is far above the size limit") from error
-        except (Image.UnidentifiedImageError, struct.error, LookupError, ValueError) as error:
+        except (
+            Image.UnidentifiedImageError,
+            struct.error,
+            LookupError,
+            TypeError,
+            ValueError,
+        ) as error:
             raise VfiError(f"{path}: not an image, or a damaged one") from error
     check_size(str(path), *header.size)
     return header
@@ -75,20 +84,21 @@ def file_packet(path: Path) -> av.Packet:
 
 
 def _pillow_header(path: Path, head: bytes) -> ImageHeader:
+    tags = _tiff_tags(path) if head.startswith(TIFF_MAGICS) else {}
     try:
         image = Image.open(path, formats=list(DECODERS))
     except Image.UnidentifiedImageError:
-        if head.startswith(TIFF_MAGICS):  # Pillow knows no TIFF of RGB floats.
+        if tags:  # Pillow knows no TIFF of RGB floats.
             return _tiff_header(path)
         raise
     with image:
         decoder = DECODERS.get(image.format or "", "mjpeg")
-        decoder = GREY_FLOAT_TIFF if image.mode == "F" else decoder
         detail: Hashable = None
         if decoder == "png":
             detail = head[PNG_DEPTH_AT]
         elif decoder == "tiff":
-            detail = image.getexif().get(TIFF_DEPTH_TAG)
+            detail = tags.get(TIFF_DEPTHS)
+            decoder = PILLOW_TIFF if image.mode == "F" or TIFF_TILE_WIDTH in tags else decoder
         elif decoder == "mjpeg":
             detail = JpegImagePlugin.get_sampling(image)
         kind = (image.mode, detail, "transparency" in image.info)
@@ -98,6 +108,21 @@ def _pillow_header(path: Path, head: bytes) -> ImageHeader:
         has_exif = decoder == "mjpeg" and CAMERA_DATE_AND_PLACE.intersection(image.getexif())
         losses = ("the EXIF tags",) if has_exif else ()
         return ImageHeader(decoder, image.size, kind, profile, is_animated, losses)
+
+
+def _tiff_tags(path: Path) -> dict[int, Any]:
+    """Refuses the kinds of TIFF of which FFmpeg would make a wrong picture without a word."""
+    with path.open("rb") as file:
+        directory = TiffImagePlugin.ImageFileDirectory_v2(file.read(8))
+        file.seek(directory.next or 0)
+        directory.load(file)
+    tags = dict(directory)
+    depths = set(tags.get(TIFF_DEPTHS, ()))
+    if TIFF_FLOAT in tags.get(TIFF_SAMPLE_KINDS, ()) and depths != {32}:
+        raise VfiError(f"{path}: float TIFF is read only at 32 bits; save it so, or as EXR")
+    if TIFF_TILE_WIDTH in tags and depths != {8}:
+        raise VfiError(f"{path}: tiled TIFF is read only at 8 bits; save it in strips")
+    return tags
 
 
 def _tiff_header(path: Path) -> ImageHeader:

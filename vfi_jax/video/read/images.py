@@ -26,11 +26,18 @@ from vfi_jax.video.ffmpeg.formats import (
 )
 from vfi_jax.video.ffmpeg.media import blame, fraction
 from vfi_jax.video.ffmpeg.sequence import IMAGE_SUFFIXES, Pattern
-from vfi_jax.video.read.image_header import GREY_FLOAT_TIFF, file_packet, read_header
+from vfi_jax.video.read.image_header import PILLOW_TIFF, file_packet, read_header
 from vfi_jax.video.read.source import Source
 
 # Editors round the resolution across and down separately.
 ASPECT_ROUNDING = Fraction(1, 100)
+# The mode that Pillow's is converted to, and FFmpeg's name for that.
+PILLOW_MODES = {
+    "L": ("L", "gray"),
+    "RGB": ("RGB", "rgb24"),
+    "RGBA": ("RGBA", "rgba"),
+    "LA": ("RGBA", "rgba"),
+}
 
 
 def images_in(folder: Path) -> list[Path]:
@@ -82,7 +89,7 @@ class ImageSource(Source):
             if header.icc_profile not in (None, profile):
                 losses.add("the ICC profiles that differ from the first")
             kinds.setdefault((header.decoder, header.kind), path)
-        self.codec = "tiff" if first.decoder == GREY_FLOAT_TIFF else first.decoder
+        self.codec = "tiff" if first.decoder == PILLOW_TIFF else first.decoder
         format = _widest({path: self._format(path) for path in kinds.values()})
         # A profile for grey would be wrong for colour, and the other way round.
         if profile and (profile[16:20] == b"GRAY") == (format.pixels.colour == "grey"):
@@ -114,11 +121,8 @@ class ImageSource(Source):
         """The upright image, and its sample aspect ratio."""
         with blame(path):
             name, options = self._decoders[path]
-            if name == GREY_FLOAT_TIFF:
-                with Image.open(path, formats=["TIFF"]) as image:
-                    samples = np.asarray(image)
-                grey = Format(*samples.shape[::-1], Pixels("grey", 32, is_float=True))
-                return frame_of((samples,), grey), Fraction(1)
+            if name == PILLOW_TIFF:
+                return _read_by_pillow(path), Fraction(1)
             decoder: Any = av.CodecContext.create(name, "r")
             decoder.options = dict(options)
             if name == "mjpeg":  # It would fill the rest of a cut-off image with grey.
@@ -137,6 +141,16 @@ class ImageSource(Source):
             f"{path}: its size is {size[0]}x{size[1]}, "
             f"but {self.files[0].name} is {wanted[0]}x{wanted[1]}"
         )
+
+
+def _read_by_pillow(path: Path) -> av.VideoFrame:
+    with Image.open(path, formats=["TIFF"]) as image:
+        if image.mode == "F":
+            samples = np.asarray(image)
+            grey = Pixels("grey", 32, is_float=True)
+            return frame_of((samples,), Format(samples.shape[1], samples.shape[0], grey))
+        mode, pix_fmt = PILLOW_MODES.get(image.mode, PILLOW_MODES["RGB"])
+        return av.VideoFrame.from_ndarray(np.asarray(image.convert(mode)), pix_fmt)
 
 
 def _widest(formats: dict[Path, Format]) -> Format:
