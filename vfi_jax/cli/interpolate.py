@@ -29,8 +29,8 @@ from vfi_jax.errors import VfiError, one_line
 from vfi_jax.methods.registry import DEFAULT_METHOD, METHODS, PRESETS, load_method
 
 if TYPE_CHECKING:
-    from vfi_jax.methods.interface import Method
     from vfi_jax.video.job.request import Request
+    from vfi_jax.video.job.running import Shared
 
 NVIDIA_DRIVER = Path("/dev/nvidiactl")
 MAX_WORKERS = 1024
@@ -93,11 +93,16 @@ def run(flags: absl_flags.FlagValues, arguments: list[str]) -> None:
     same_names = (field.name for field in dataclasses.fields(Request) if field.name in flags)
     settings: dict[str, Any] = {name: flags[name].value for name in same_names}
     request = Request(inputs, output, timing, **settings | {"input_fps": input_fps})
-    if flags.output_dir is None:
-        _refuse_several_clips(request)
-        _convert(request, started)
-    else:
-        _convert_each(request)
+    try:
+        if flags.output_dir is None:
+            _refuse_missing_output(request)
+            _convert(request, started)
+        else:
+            _convert_each(request)
+    except BaseException as error:
+        status = INTERRUPTED if isinstance(error, KeyboardInterrupt) else 1
+        atexit.register(_abandon_threads, status)
+        raise
 
 
 def _split(arguments: list[str], output_dir: str | None) -> tuple[list[str], str]:
@@ -133,8 +138,8 @@ def _start_jax(flags: absl_flags.FlagValues) -> None:
         say(f"an NVIDIA GPU is present, but JAX is on the CPU; fix: {fix}")
 
 
-def _refuse_several_clips(request: "Request") -> None:
-    """`vfi interpolate *.mp4` must not read as if the last clip were the output."""
+def _refuse_missing_output(request: "Request") -> None:
+    """`vfi interpolate *.mp4` must not read as if the last file were the output."""
     from vfi_jax.outputs import is_read
     from vfi_jax.video.job.batch import videos_in
     from vfi_jax.video.read.opening import is_still, is_video
@@ -144,6 +149,8 @@ def _refuse_several_clips(request: "Request") -> None:
     if others:
         if clip := next((path for path in inputs if is_video(path) or path.is_dir()), None):
             raise VfiError(f"{clip}: only stills can be joined; {SEVERAL_CLIPS}")
+        if output.is_file() and is_still(output) and not is_read([output], inputs):
+            raise VfiError(f"{output}: it is a still; name an output after the stills, as out.mp4")
     elif first.is_dir():
         if videos_in(first) and not any(map(is_still, first.iterdir())):
             raise VfiError(f"{first}: it holds videos and no images; {SEVERAL_CLIPS}")
@@ -153,19 +160,14 @@ def _refuse_several_clips(request: "Request") -> None:
             raise VfiError(f"{output}: it already exists; {advice}")
 
 
-def _convert(request: "Request", started: float, method: "Method | None" = None) -> None:
+def _convert(request: "Request", started: float, shared: "Shared | None" = None) -> None:
     from vfi_jax.cli.progress import Progress, closing_line, say
     from vfi_jax.video.job.running import interpolate_video
 
     name = "standard output" if request.output == "-" else request.output
     progress = Progress(name)
     try:
-        summary = interpolate_video(request, progress, method)
-    except BaseException as error:
-        atexit.register(
-            _abandon_threads, INTERRUPTED if isinstance(error, KeyboardInterrupt) else 1
-        )
-        raise
+        summary = interpolate_video(request, progress, shared)
     finally:
         progress.close()
     if summary:
@@ -183,7 +185,7 @@ def _abandon_threads(status: int) -> None:
 def _convert_each(request: "Request") -> None:
     """Converts the clips of `request.inputs` into the folder `request.output`."""
     from vfi_jax.cli.progress import counted, say
-    from vfi_jax.video.job.batch import find_clips
+    from vfi_jax.video.job.batch import Clip, find_clips, run_in_turn
 
     folder = Path(request.output)
     clips, failed = find_clips(request.inputs, folder), []
@@ -191,18 +193,22 @@ def _convert_each(request: "Request") -> None:
     if folder.exists() and not folder.is_dir():
         raise VfiError(f"{folder}: it is a file, and --output_dir needs a folder")
     folder.mkdir(parents=True, exist_ok=True)
-    for source, output in clips:
-        if output.is_file() and not request.overwrite:
+
+    def convert(clip: Clip, shared: "Shared") -> None:
+        source, output = map(str, clip)
+        if clip.output.is_file() and not request.overwrite:
             say(f"{output}: already there, so skipped; --overwrite makes it again")
-            continue
-        one = dataclasses.replace(request, inputs=[str(source)], output=str(output))
+            return
+        one = dataclasses.replace(request, inputs=[source], output=output)
         try:
-            _convert(one, time.monotonic(), method)
+            _convert(one, time.monotonic(), shared)
         except (VfiError, OSError) as error:
             line = one_line(error)
-            say(line if str(source) in line else f"{source}: {line}")
-            failed.append(str(source))
+            say(line if source in line else f"{source}: {line}")
+            failed.append(source)
+
+    run_in_turn(clips, method, convert)
     if failed:
         raise VfiError(
-            f"{len(failed)} of {counted(len(clips), 'clip')} failed: {', '.join(failed)}"
+            f"{len(failed)} of {counted(len(clips), 'clip')} failed: {', '.join(sorted(failed))}"
         )

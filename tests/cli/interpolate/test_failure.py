@@ -52,6 +52,7 @@ sys.exit(main())
         ("in.mp4 out.mp4 --ramp=0:1,2:0", "--ramp must be times with slowdowns"),
         ("in.mp4 out.mp4 --ramp=2:1,1:4", "times of --ramp must rise"),
         ("in.mp4 out.mp4 --shutter=361", "--shutter must be from 0 to 360"),
+        ("in.mp4 out.mp4 --repair --keep_repeats", "cannot go with --keep_repeats"),
         ("in.mp4 out.mp4 --workers=0", "--workers"),
         ("empty out.mp4 --input_fps=999999999", "--input_fps must be from 0.0001 to 100000"),
         ("in.mp4 out.mp4 --start=soon", "--start must be seconds"),

@@ -54,4 +54,5 @@ def test_photos_of_slightly_different_sizes_become_a_clip(convert, refuse):
 def test_a_duration_needs_stills_and_two_frames(refuse):
     assert "--slow" in refuse(film("in.mp4", seconds=0.125), "out.mp4", "--duration=2")
     assert "less than two frames" in refuse(*stills(0, 9), "out.mp4", "--duration=0.01")
+    assert "2.png: it is a still" in refuse(*stills(0, 9, 18), "--duration=2", "--overwrite")
     assert "two frames are needed" in refuse("0.png", "out.mp4", "--duration=2")

@@ -7,6 +7,7 @@ from tests.cli.interpolate.media import encode, texture, video
 from vfi_jax.methods.interface import Interval
 from vfi_jax.video.job import Request, interpolate_video
 from vfi_jax.video.job.opening import Job
+from vfi_jax.video.job.running import Shared
 from vfi_jax.video.timeline import Timing
 
 GAMMA = 2.2
@@ -48,7 +49,7 @@ def test_blur_is_the_light_along_the_motion(monkeypatch, speed, fps, degrees):
     count, method = min(60, 200 // speed), Oracle(speed)
     encode("in.mkv", [bar(20 + speed * n) for n in range(count)], "gray")
     timing = Timing(fps=Fraction(fps), shutter=Fraction(degrees))
-    interpolate_video(Request(["in.mkv"], "out.mkv", timing), method=method)
+    interpolate_video(Request(["in.mkv"], "out.mkv", timing), shared=Shared(method))
     made = video("out.mkv").luma
     assert len(made) == -(-count * fps // 24)
     for index, frame in enumerate(made):

@@ -53,6 +53,7 @@ def test_workers_run_at_once_and_a_pipe_gets_their_chunks_in_order():
     chunks = [(Chunk(n, 4 * n), iter(range(4 * n, 4 * n + 4))) for n in range(5)]
     with ThreadGroup() as threads:
         pipe = OrderedPipe(file, b"head", threads)
-        threads.start(workers.deal, chunks, encode, pipe, workers.Workers(["a", "b"], 4), threads)
-        threads.wait(lambda: None)
+        two = workers.Workers(["a", "b"], backlog=4)
+        threads.start(workers.WorkerPool().deal, chunks, encode, pipe, two, threads)
+        threads.wait()
     assert file.getvalue() == b"head" + bytes(range(20))

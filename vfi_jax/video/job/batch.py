@@ -1,13 +1,19 @@
-"""Finds the clips among files and folders, and where each goes in an output folder."""
+"""Many clips into one folder: finds them, and lets each take the workers that the last leaves."""
 
 import unicodedata
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
+import jax
+
 from vfi_jax.errors import VfiError
+from vfi_jax.methods.interface import Method
 from vfi_jax.outputs import is_read
 from vfi_jax.video.ffmpeg.media import PIPE, blame
+from vfi_jax.video.job.running import Shared
+from vfi_jax.video.job.threads import Channel, ThreadGroup
+from vfi_jax.video.job.workers import WorkerPool
 from vfi_jax.video.read.opening import is_video
 from vfi_jax.video.write.choosing import SUFFIXES
 
@@ -35,6 +41,33 @@ def find_clips(inputs: Sequence[str], output_dir: Path) -> list[Clip]:
     if is_read((clip.output for clip in clips.values()), (clip.input for clip in clips.values())):
         raise VfiError(f"{output_dir}: for a clip in it, the output is the input; give another")
     return list(clips.values())
+
+
+def run_in_turn(
+    clips: Iterable[Clip], method: Method, convert: Callable[[Clip, Shared], None]
+) -> None:
+    """Calls `convert` on a new thread as soon as a worker is idle, which a short clip leaves."""
+    pool = WorkerPool()
+    # Processes must meet in the same order, so they take one clip at a time.
+    overlaps = jax.process_count() == 1
+
+    def work(clip: Clip, turn: Channel[None]) -> None:
+        def pass_on() -> None:
+            turn.put(None)
+
+        convert(clip, Shared(method, pool, threads, pass_on if overlaps else lambda: None))
+        pass_on()
+
+    def start_each() -> None:
+        for clip in clips:
+            turn: Channel[None] = Channel(threads)
+            threads.start(work, clip, turn)
+            turn.get()
+            pool.wait_for_room(threads)
+
+    with ThreadGroup() as threads:
+        threads.start(start_each)
+        threads.wait()
 
 
 def videos_in(folder: Path) -> list[Path]:

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from typing import BinaryIO
 
 from vfi_jax.video.job.chunks import Chunk
-from vfi_jax.video.job.threads import POLL_SECONDS, ThreadGroup
+from vfi_jax.video.job.threads import ThreadGroup
 from vfi_jax.video.write.output import Coded
 
 
@@ -15,7 +15,7 @@ class OrderedPipe:
     def __init__(self, file: BinaryIO, header: bytes, threads: ThreadGroup) -> None:
         self._file, self._threads = file, threads
         self._turn = threading.Condition()
-        self._frames_before_turn = 0
+        self._frames_sent = 0
         self.size = 0
         self._write([header])
 
@@ -24,14 +24,12 @@ class OrderedPipe:
         for frame in coded:
             held.append(frame.data)
             count += 1
-            if self._frames_before_turn == chunk.first_frame:
+            if self._frames_sent == chunk.first_frame:
                 self._write(held)
         with self._turn:
-            while self._frames_before_turn < chunk.first_frame:
-                self._turn.wait(POLL_SECONDS)
-                self._threads.check()
+            self._threads.wait_until(self._turn, lambda: self._frames_sent >= chunk.first_frame)
             self._write(held)
-            self._frames_before_turn += count
+            self._frames_sent += count
             self._turn.notify_all()
 
     def commit(self, chunk: Chunk) -> None:

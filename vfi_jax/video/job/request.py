@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from fractions import Fraction
 from typing import NamedTuple, Protocol
 
+from vfi_jax.errors import VfiError
 from vfi_jax.video.read.opening import IMAGE_RATE
 from vfi_jax.video.timeline import Timing
 from vfi_jax.video.write.codecs import EncoderSettings
@@ -32,6 +33,10 @@ class Request:
     compare: bool = False
     workers: int | None = None
     """How many chunks are drawn at once. None leaves it to the cores and the memory."""
+
+    def __post_init__(self) -> None:
+        if self.keep_repeats and self.repair:
+            raise VfiError("--repair rebuilds repeated frames, so it cannot go with --keep_repeats")
 
     @property
     def encoder_settings(self) -> EncoderSettings:

@@ -1,9 +1,10 @@
 """Up-converts one film from end to end: one decoder, many workers, and every process."""
 
 import contextlib
+import dataclasses
 import itertools
 import sys
-from collections.abc import Container, Iterable, Iterator
+from collections.abc import Callable, Container, Iterable, Iterator
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -21,7 +22,7 @@ from vfi_jax.video.job.pipe import OrderedPipe
 from vfi_jax.video.job.processes import ProcessGroup
 from vfi_jax.video.job.request import Report, Request, Silent, Summary
 from vfi_jax.video.job.threads import ThreadGroup
-from vfi_jax.video.job.workers import Store, choose_workers, deal
+from vfi_jax.video.job.workers import Store, WorkerPool, choose_workers
 from vfi_jax.video.write.output import Coded
 from vfi_jax.video.write.y4m import Y4mOutput
 
@@ -31,16 +32,29 @@ T = TypeVar("T")
 DECODED_AHEAD, ANALYSED_AHEAD, DRAWN_AHEAD = 2, 1, 3
 
 
+@dataclasses.dataclass(frozen=True)
+class Shared:
+    """What the jobs of a batch have in common."""
+
+    method: Method | None = None
+    """The request's, already loaded."""
+    pool: WorkerPool = dataclasses.field(default_factory=WorkerPool)
+    threads: ThreadGroup | None = None
+    """The group in which the job runs, and with which it stops."""
+    on_dealt: Callable[[], None] = lambda: None
+    """Called once the job needs no more workers."""
+
+
 def interpolate_video(
-    request: Request, report: Report | None = None, method: Method | None = None
+    request: Request, report: Report | None = None, shared: Shared | None = None
 ) -> Summary | None:
     """Runs or resumes a job. Only the first of several processes gets the summary."""
-    processes = ProcessGroup()
+    processes, shared = ProcessGroup(), shared or Shared()
     with processes.together():
-        job = Job(request, method)
+        job = Job(request, shared.method)
         if processes.count > 1 and job.has_pipe:
             raise VfiError("several processes cannot share a pipe; give files")
-        run = _Run(job, report or Silent(), processes)
+        run = _Run(job, report or Silent(), processes, shared)
         try:
             with blame(job.destination.name):
                 return run.to_pipe() if job.destination.is_pipe else run.to_disk()
@@ -50,9 +64,9 @@ def interpolate_video(
 
 
 class _Run:
-    def __init__(self, job: Job, report: Report, processes: ProcessGroup) -> None:
-        self.job, self.report, self.processes = job, report, processes
-        self.threads, self.tally = ThreadGroup(), Tally()
+    def __init__(self, job: Job, report: Report, processes: ProcessGroup, shared: Shared) -> None:
+        self.job, self.report, self.processes, self.shared = job, report, processes, shared
+        self.threads, self.tally = ThreadGroup(shared.threads), Tally()
         self.schedule = Schedule(job.timeline, with_originals=job.request.compare)
         self.renderer = Renderer(job.method, job.source.format, job.source.name)
         self.workers = choose_workers(
@@ -82,10 +96,15 @@ class _Run:
     def _render(self, store: Store, finished: Container[Chunk]) -> None:
         """Gives `store` this process's share of the chunks that are not finished."""
         index, count = self.processes.index, self.processes.count
-        with self.threads:
+
+        def deal() -> None:
             chunks = itertools.groupby(self._tasks(), key=lambda task: task.chunk)
-            share = (c for c in chunks if c[0].number % count == index and c[0] not in finished)
-            self.threads.start(deal, share, self._encode, store, self.workers, self.threads)
+            own = (c for c in chunks if c[0].number % count == index and c[0] not in finished)
+            self.shared.pool.deal(own, self._encode, store, self.workers, self.threads)
+            self.shared.on_dealt()
+
+        with self.threads:
+            self.threads.start(deal)
             self.threads.wait(self.processes.check)
 
     def to_pipe(self) -> Summary:
@@ -133,6 +152,7 @@ class _Run:
                 job.output.write(folder.frames(chunks), path, end)
             self._check_input(folder)  # The other tracks were read only now.
             size = _size(path)
+            self.threads.check_parent()
         folder.clear()
         if broken:
             raise VfiError(f"{broken}; what was converted is in {destination.path}")

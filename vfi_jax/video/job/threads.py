@@ -19,9 +19,13 @@ class _Stopped(Exception):
 
 
 class ThreadGroup:
-    """A context that stops its threads on leaving. `wait` raises the first error among them."""
+    """A context that stops its threads on leaving. `wait` raises the first error among them.
 
-    def __init__(self) -> None:
+    A group that is used in a thread of a `parent` group also stops with that.
+    """
+
+    def __init__(self, parent: "ThreadGroup | None" = None) -> None:
+        self._parent = parent
         self._stop = threading.Event()
         self._changed = threading.Condition()
         self._running = 0
@@ -50,13 +54,15 @@ class ThreadGroup:
         self._count(+1)
         threading.Thread(target=guarded, name=NAME, daemon=True).start()
 
-    def wait(self, meanwhile: Callable[[], None]) -> None:
+    def wait(self, meanwhile: Callable[[], None] = lambda: None) -> None:
         with self._changed:
             while self._running and not self._errors:
                 self._changed.wait(POLL_SECONDS)
                 meanwhile()
+                self.check_parent()
         if self._errors:
             raise self._errors[0]
+        self.check()  # Threads that were stopped have ended, but not finished.
 
     def ahead(self, items: Iterable[T], depth: int) -> Iterator[T]:
         """Produces `items` on a new thread, at most `depth` ahead of their reader."""
@@ -68,6 +74,16 @@ class ThreadGroup:
         """Ends the calling thread if the group has stopped."""
         if self._stop.is_set():
             raise _Stopped
+        self.check_parent()
+
+    def check_parent(self) -> None:
+        if self._parent is not None:
+            self._parent.check()
+
+    def wait_until(self, changed: threading.Condition, is_ready: Callable[[], object]) -> None:
+        """For a thread of the group that holds `changed`."""
+        while not changed.wait_for(is_ready, POLL_SECONDS):
+            self.check()
 
     def _count(self, change: int) -> None:
         with self._changed:

@@ -1,10 +1,13 @@
 """Decides how many chunks are drawn at once, and deals them out."""
 
+import collections
 import contextlib
 import itertools
 import math
 import os
+import threading
 from collections.abc import Callable, Iterable, Iterator
+from fractions import Fraction
 from pathlib import Path
 from typing import Any, NamedTuple, Protocol
 
@@ -60,27 +63,48 @@ def choose_workers(
     return Workers(list(itertools.islice(itertools.cycle(devices), count)), backlog)
 
 
-def deal(
-    chunks: Iterable[tuple[Chunk, Iterator[Task]]],
-    encode: Callable[[Iterable[Task], Any], Iterator[Coded]],
-    store: Store,
-    workers: Workers,
-    threads: ThreadGroup,
-) -> None:
-    """Streams each chunk's tasks to the next idle worker, which encodes them on its device."""
-    idle: Channel[Any] = Channel(threads)
-    for device in workers.devices:
-        idle.put(device)
+class WorkerPool:
+    """The machine, which jobs may share. A chunk of a job with n workers takes 1/n of it."""
 
-    def work(chunk: Chunk, tasks: Iterable[Task], device: Any) -> None:
-        store.save(chunk, encode(tasks, device))
-        idle.put(device)
-        store.commit(chunk)
+    def __init__(self) -> None:
+        self._changed = threading.Condition()
+        self._load = Fraction(0)
+        self._chunks_on: collections.Counter[Any] = collections.Counter()
 
-    for chunk, tasks in chunks:
-        inbox: Channel[Task] = Channel(threads, workers.backlog)
-        threads.start(work, chunk, inbox, idle.get())
-        inbox.fill(tasks)
+    def deal(
+        self,
+        chunks: Iterable[tuple[Chunk, Iterator[Task]]],
+        encode: Callable[[Iterable[Task], Any], Iterator[Coded]],
+        store: Store,
+        workers: Workers,
+        threads: ThreadGroup,
+    ) -> None:
+        """Streams each chunk's tasks to a worker, which encodes them on the least busy device."""
+        share = Fraction(1, len(workers.devices))
+
+        def work(chunk: Chunk, tasks: Iterable[Task], device: Any) -> None:
+            try:
+                store.save(chunk, encode(tasks, device))
+            finally:
+                with self._changed:
+                    self._load -= share
+                    self._chunks_on[device] -= 1
+                    self._changed.notify_all()
+            store.commit(chunk)
+
+        for chunk, tasks in chunks:
+            with self._changed:
+                threads.wait_until(self._changed, lambda: self._load + share <= 1)
+                device = min(workers.devices, key=self._chunks_on.__getitem__)
+                self._load += share
+                self._chunks_on[device] += 1
+            inbox: Channel[Task] = Channel(threads, workers.backlog)
+            threads.start(work, chunk, inbox, device)
+            inbox.fill(tasks)
+
+    def wait_for_room(self, threads: ThreadGroup) -> None:
+        with self._changed:
+            threads.wait_until(self._changed, lambda: self._load < 1)
 
 
 def usable_cores() -> int:
