@@ -54,7 +54,9 @@ def compare(video: Path, truth: set[int], length: int) -> None:
     by_threshold = {level: set(np.flatnonzero(scores >= level)) for level in range(1, 40)}
     best = min(by_threshold, key=lambda level: len(by_threshold[level] ^ truth))
     detectors = {
-        "vfi": {i for i, marked in enumerate(mark(read(video), YUV)) if marked.cut},
+        "vfi": {
+            i for i, marked in enumerate(mark(read(video), YUV, keep_repeats=True)) if marked.cut
+        },
         f"scdet, default threshold ({SCDET_DEFAULT})": by_threshold[SCDET_DEFAULT],
         f"scdet, best threshold for this edit ({best})": by_threshold[best],
     }
