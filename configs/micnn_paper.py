@@ -3,7 +3,8 @@
     vfi dataset vimeo_triplet --data_dir=data
     vfi train --config=configs/micnn_paper.py --data_dir=data --workdir=runs/paper
 
-It has never been trained to the end. docs/micnn.md gives its size and the time that implies.
+It has never been trained to the end. docs/micnn.md gives its size, the time that implies, and
+why it starts as a blend.
 """
 
 from ml_collections import ConfigDict
@@ -13,5 +14,5 @@ from vfi_jax.training.defaults import micnn_config
 
 def get_config() -> ConfigDict:
     config = micnn_config()
-    config.data_workers = 4
+    config.update(start_as_blend=True, data_workers=4)
     return config

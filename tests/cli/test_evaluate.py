@@ -2,6 +2,7 @@ import html.parser
 import json
 import re
 import shutil
+from pathlib import Path
 from xml.etree import ElementTree
 
 import av
@@ -11,6 +12,7 @@ import pytest
 from PIL import Image
 from skimage.metrics import peak_signal_noise_ratio
 
+from vfi_jax import perceptual
 from vfi_jax.cli.main import main
 from vfi_jax.methods.registry import DEFAULT_METHOD
 from vfi_jax.methods.weights import Weights, save_weights, shipped_path
@@ -364,3 +366,18 @@ def test_the_json_keeps_every_field_of_its_first_version(run_vfi, clip):
     assert document["means"][0].keys() >= figures | {"kind", "method"}
     assert result.keys() >= figures | {"input", "kind", "channels", "method"}
     assert result["frames"][0].keys() >= figures | {"take", "frame"}
+
+
+def test_the_perceptual_distance_is_asked_for_and_sees_luma(run_vfi, tmp_path, monkeypatch):
+    asked = []
+    monkeypatch.setattr(perceptual, "load_network", lambda folder: asked.append(folder) or {})
+    monkeypatch.setattr(perceptual, "distances", lambda _, made, truth: (truth.mean(), made.max()))
+    write_images(tmp_path, [f"im{n}.png" for n in (1, 2, 3)])
+    words = "evaluate", tmp_path, "--method=blend"
+    assert "Perceptual" not in run_vfi(*words).stdout and not asked
+    assert "Worst 5%" in run_vfi(*words, "--perceptual").stdout
+    (mean,) = json.loads(run_vfi(*words, "--perceptual_dir=net", "--json=-").stdout)["means"]
+    assert asked == [None, Path("net")]
+    first, truth, last = NOISE[:3] @ np.array([0.299, 0.587, 0.114]) / 255
+    assert mean["perceptual"] == pytest.approx(truth.mean())
+    assert mean["perceptual_worst"] == pytest.approx(((first + last) / 2).max())

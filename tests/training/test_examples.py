@@ -1,6 +1,7 @@
 import runpy
 from pathlib import Path
 
+import jax
 import numpy as np
 import pytest
 
@@ -35,6 +36,22 @@ def test_the_paper_recipe_is_as_published():
 )
 def test_an_ablation_changes_one_thing(name, difference):
     assert differences(recipe("micnn_paper"), recipe(name)) == [difference]
+
+
+def test_a_section_may_gain_fields_but_a_run_may_not_gain_weights():
+    stored = {"model": {"old": 1}}
+    assert not differences(stored, {"model": {"old": 1, "new": 2}, "frozen": ()})
+    assert differences(stored, stored | {"initial_weights": "ab"})
+    assert differences(stored, stored | {"frozen": ("part",)})
+
+
+def test_the_published_network_starts_as_a_blend():
+    config = recipe("micnn_paper")
+    config["model"] |= {"stem": 0, "widths": (4,), "depth": 1, "taps": 3, "channels": 1}
+    task = load_task(config)
+    first, second = np.linspace(0, 1, 2 * 8 * 8, dtype=np.float32).reshape(2, 1, 8, 8, 1)
+    draw = jax.jit(lambda key: task.predict(task.init(key), {"first": first, "second": second}))
+    np.testing.assert_allclose(draw(jax.random.key(0)), (first + second) / 2, atol=0.05)
 
 
 def test_the_shipped_weights_are_of_the_shipped_recipe():

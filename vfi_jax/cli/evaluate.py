@@ -151,7 +151,7 @@ def _perceptual(flags: absl_flags.FlagValues) -> "Perceptual | None":
     from vfi_jax import perceptual
 
     network = perceptual.load_network(flags.perceptual_dir and Path(flags.perceptual_dir))
-    return functools.partial(jax.jit(perceptual.distances), jax.device_put(network))
+    return functools.partial(perceptual.distances, jax.device_put(network))
 
 
 def _score(

@@ -10,5 +10,5 @@ from vfi_jax.errors import VfiError
 def needs_extra(name: str) -> Iterator[None]:
     try:
         yield
-    except ModuleNotFoundError as error:
+    except ImportError as error:
         raise VfiError(f"{error}; this command needs `pip install 'vfi_jax[{name}]'`") from error

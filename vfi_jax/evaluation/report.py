@@ -34,7 +34,7 @@ body { font: 15px/1.4 sans-serif; max-width: 90em; margin: 2em auto; padding: 0 
 table { border-collapse: collapse; margin: 1em 0; font-variant-numeric: tabular-nums }
 th, td { padding: .2em .8em; border-bottom: 1px solid #ddd; text-align: left }
 h2, figcaption { overflow-wrap: anywhere } h3 { font-size: 1em; margin-top: 2em }
-svg { max-width: 100% } .wide { overflow-x: auto }
+svg { max-width: 100%; overflow: visible } .wide { overflow-x: auto }
 .columns { display: grid; grid-auto-flow: column; grid-auto-columns: minmax(14em, 32em); gap: .5em }
 figure { margin: 0 } figcaption { color: #555; font-size: .9em }
 img { width: 100%; height: auto; display: block } .detail img { image-rendering: pixelated }
@@ -77,6 +77,7 @@ class Report:
             by_frame.setdefault(id(pick.versions), []).append(pick)
         self._sections += [
             f"<h2>{_text(results[0].subject.name)}</h2>",
+            _table(score_table(results)),
             _sequences(sequence_table(results)),
             _curves(results),
             *map(self._side_by_side, by_frame.values()),
@@ -137,12 +138,15 @@ def _worst_place(frames: Sequence[Rebuilt]) -> tuple[slice, ...]:
     error = sum(np.abs(np.subtract(*frame.compared())).mean(0) for frame in frames)
     shape = np.shape(error)
     size = np.ceil(DETAIL_SHARE * np.array(shape)).astype(int)
-    centre = np.unravel_index(ndimage.uniform_filter(error, size // 2 + 1).argmax(), shape)
+    nearby = ndimage.uniform_filter(error, size // 2 + 1, mode="constant")
+    centre = np.unravel_index(nearby.argmax(), shape)
     corner = np.clip(centre - size // 2, 0, shape - size)
     return tuple(map(slice, corner, corner + size))
 
 
 def _sequences(table: Table) -> str:
+    if len(table.rows) == 1:
+        return ""
     if len(table.rows) <= MOST_SEQUENCES_SHOWN:
         return _table(table)
     return f"<details><summary>{len(table.rows)} sequences</summary>{_table(table)}</details>"

@@ -12,7 +12,7 @@ from jaxtyping import Array, Float
 
 from vfi_jax.errors import VfiError
 from vfi_jax.methods.interface import Frame, Interval
-from vfi_jax.methods.planes import Layout, Planes, from_unit, luma, to_unit
+from vfi_jax.methods.planes import Layout, Planes, from_unit, luma, subsampling, to_unit
 from vfi_jax.methods.weights import Params, Weights, check_params
 from vfi_jax.networks.flow import warp_planes
 from vfi_jax.networks.matching import Fields, Pair, inside
@@ -123,7 +123,7 @@ def _as_channels(planes: Planes, layout: Layout) -> Channels:
     height, width = size = unit[0].shape
 
     def repeated(plane: Plane) -> Plane:
-        down, across = _subsampling(size, plane.shape)
+        down, across = subsampling(size, plane.shape)
         return plane.repeat(down, 0).repeat(across, 1)[:height, :width]
 
     return jnp.stack([plane if plane.shape == size else repeated(plane) for plane in unit])
@@ -134,14 +134,10 @@ def _as_planes(layout: Layout, channels: Channels, like: Planes) -> Planes:
     def reduced(plane: Plane, size: tuple[int, ...]) -> Plane:
         if plane.shape == size:
             return plane
-        down, across = _subsampling(plane.shape, size)
+        down, across = subsampling(plane.shape, size)
         padded = pad_edges(plane, 0, max(down, across) * 2)[: size[0] * down, : size[1] * across]
         parts = (padded[y::down, x::across] for y in range(down) for x in range(across))
         return jnp.asarray(sum(parts)) / (down * across)
 
     pairs = zip(channels, like, strict=True)
     return from_unit(tuple(reduced(plane, old.shape) for plane, old in pairs), layout)
-
-
-def _subsampling(full: tuple[int, ...], part: tuple[int, ...]) -> tuple[int, int]:
-    return -(-full[0] // part[0]), -(-full[1] // part[1])

@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 import jax
+import numpy as np
 import orbax.checkpoint as ocp
 from flax.traverse_util import flatten_dict
 
@@ -83,9 +84,14 @@ class Saver(contextlib.AbstractContextManager):
 
 def restore(checkpoint: Path, config: Config, like: State) -> tuple[State, Progress]:
     """`like` says on which devices. Refuses a checkpoint that another config wrote."""
-    load_weights(checkpoint)  # Names any damage.
+    weights = load_weights(checkpoint)  # Names any damage.
     header = read_checkpoint_header(checkpoint)
-    if changes := differences(header["config"], config):
+    changes = differences(header["config"], config)
+    if not changes and jax.tree.map(np.shape, weights.params) != jax.tree.map(
+        np.shape, like.params
+    ):
+        changes = ["its network has other layers"]
+    if changes:
         raise VfiError(
             f"{checkpoint.parent.parent} was trained with another config ({'; '.join(changes)}); "
             "use a new workdir"
@@ -104,11 +110,11 @@ def restore(checkpoint: Path, config: Config, like: State) -> tuple[State, Progr
 
 
 def differences(saved: Config, given: Config) -> list[str]:
-    """A shared setting that one of them lacks is at its default."""
+    """A shared setting that one lacks is at its default. A section may have gained fields."""
     filled = ({**dataclasses.asdict(Settings()), **config} for config in (saved, given))
     old, new = (flatten_dict(json.loads(json.dumps(config)), sep=".") for config in filled)
     return [
         f"{name} was {old.get(name)}, is {new.get(name)}"
         for name in sorted({*old, *new} - {*MAY_CHANGE})
-        if old.get(name) != new.get(name)
+        if old.get(name) != new.get(name) and (name in old or "." not in name)
     ]

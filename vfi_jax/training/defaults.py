@@ -25,6 +25,8 @@ def micnn_config() -> ConfigDict:
     # Nor does it mention a warm-up. Without one, the first step multiplies the loss by 10⁵, and
     # AdaMax then divides by that step's gradient for thousands of steps.
     config.warmup_steps = 1000
+    with config.unlocked():
+        config.start_as_blend = False
     return config
 
 

@@ -34,6 +34,7 @@ def to_artefact(method: Method, with_t: bool = False) -> jax.export.Exported:
 def to_onnx(method: Method, height: int, width: int, with_t: bool = False) -> bytes:
     """The inputs are `first` and `second`, float32 `[1, height, width, 3]`, and perhaps `t`."""
     import jax2onnx
+    from flax import nnx  # noqa: F401 (without it, the converter prints a page of tracebacks)
 
     frames = jax.ShapeDtypeStruct((1, height, width, 3), jnp.float32)
     inputs = {"first": frames, "second": frames} | ({"t": TIME} if with_t else {})

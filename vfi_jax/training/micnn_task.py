@@ -8,6 +8,7 @@ from jaxtyping import Array, Float
 from vfi_jax.errors import VfiError
 from vfi_jax.methods.weights import Params
 from vfi_jax.networks.micnn import Micnn, MicnnConfig, Prediction
+from vfi_jax.networks.micnn.published import started_as_blend
 from vfi_jax.ops.pyramid import halve
 from vfi_jax.ops.types import Image
 from vfi_jax.training.losses import DISTANCES
@@ -25,9 +26,11 @@ class LossConfig:
 class MicnnTask:
     network: Micnn
     terms: LossConfig
+    start_as_blend: bool = False
 
     def init(self, key: Array) -> Params:
-        return self.network.initial_params(key)
+        params = self.network.initial_params(key)
+        return started_as_blend(params) if self.start_as_blend else params
 
     def loss(self, params: Params, batch: Batch) -> tuple[Float[Array, ""], Metrics]:
         """Equation 1: `‖draft - truth‖ + ‖frame - truth‖`, with a weight on the first term."""
@@ -61,4 +64,5 @@ def build(config: Config) -> MicnnTask:
     if terms.distance not in DISTANCES:
         raise VfiError(f"config.loss.distance must be {' or '.join(DISTANCES)}")
     dtype = jnp.bfloat16 if config["bfloat16"] else jnp.float32
-    return MicnnTask(Micnn(model, dtype, detach=model.match), terms)
+    as_blend = config.get("start_as_blend", False) and not model.normalised  # That one always does.
+    return MicnnTask(Micnn(model, dtype, detach=model.match), terms, as_blend)

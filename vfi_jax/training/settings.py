@@ -8,7 +8,14 @@ from vfi_jax.training.task import Config
 
 COUNTS = ("num_steps", "batch_size", "log_every", "save_every", "validate_every", "validation_size")
 
-MAY_CHANGE = ("num_steps", "log_every", "save_every", "validate_every", "data_workers")
+MAY_CHANGE = (
+    "num_steps",
+    "log_every",
+    "save_every",
+    "validate_every",
+    "data_workers",
+    "start_as_blend",
+)
 """A run resumes although these differ."""
 
 
