@@ -75,7 +75,8 @@ class ImageSource(Source):
         self._decoders: dict[Path, tuple[str, Mapping[str, str]]] = {}
         first = read_header(files[0])
         kinds: dict[Hashable, Path] = {}
-        profile, losses = None, set()
+        losses: set[str] = set()
+        profile = None
         for path in files:
             header = read_header(path)
             if header.is_animated:

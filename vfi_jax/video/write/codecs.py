@@ -115,13 +115,13 @@ class Codec:
         return {**options, **asked, **extended}
 
 
-# Without `cpu-independent`, a chunk would depend on the processor that encoded it.
+# x264 is told its threads and to ignore the processor: a chunk must not depend on the machine.
 # Short look-aheads bound the memory at 4K; a chunk is too short to gain from long ones.
 H264 = Codec(
     "h264",
     "libx264",
     r"yuv4(20|22|44)p(10le)?",
-    {"preset": "fast", "x264-params": "stitchable=1:cpu-independent=1:rc-lookahead=10"},
+    {"preset": "fast", "x264-params": "stitchable=1:cpu-independent=1:threads=4:rc-lookahead=10"},
     crf=14,
     max_crf=51,
     reorders=2,
