@@ -26,13 +26,13 @@ class Settings:
     """β."""
     gradient_constancy: float = 6.0
     """Weight of a second data term, on the image's gradient."""
-    data_epsilon: float = 1.0
+    data_epsilon: float = 4.0
     smoothness_epsilon: float = 1e-2
     half_size: bool = _static(True)
     """Filters at half the window's size, and refines only the posterior at the whole size."""
     search: bool = _static(True)
     """Tries discrete matches before each level, and sharpens outlines at the whole size."""
-    coarse_levels: int = _static(3)
+    coarse_levels: int = _static(4)
     """Of the pyramid, below the filter's own size."""
     warps: int = _static(2)
     """Linearisations at each coarse level."""
@@ -46,7 +46,7 @@ class Settings:
     """λ."""
     ar_iterations: int = _static(0)
     """Of L-BFGS, from each block's least-squares weights."""
-    ar_halvings: int = _static(1)
+    ar_halvings: int = _static(2)
     """Light varies slowly over the frame, so the model can be fitted at reduced resolution."""
 
     # Noise (equations 24-26)
@@ -83,7 +83,6 @@ PAPER = Settings(
     smoothness_epsilon=1e-4,
     half_size=False,
     search=False,
-    coarse_levels=4,
     warps=5,
     sweeps=10,
     alternations=3,
