@@ -84,12 +84,12 @@ def run(flags: absl_flags.FlagValues, arguments: list[str]) -> None:
     from vfi_jax.evaluation import user_code
     from vfi_jax.evaluation.report import FILE_NAMES, PAGE, Report
     from vfi_jax.evaluation.results import to_json
-    from vfi_jax.methods.weights import named_weights
+    from vfi_jax.methods.weights import SHIPPED, named_weights
 
     use_compile_cache()
     subjects = _subjects(flags, arguments)
     code = list(filter(None, map(user_code.file_of, _names(flags.method))))
-    reads = [file for subject in subjects for file in subject.files] + code
+    reads = [file for subject in subjects for file in subject.files] + code + [SHIPPED]
     reads += filter(None, [*map(named_weights, flags.weights or []), flags.perceptual_dir])
     guard = {"reads": reads, "overwrite": flags.overwrite, "parents": True}
     json_file = None if flags.json in (None, "-") else OutputFile(flags.json, **guard)

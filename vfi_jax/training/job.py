@@ -55,5 +55,5 @@ def _for_fine_tuning(config: Config, weights: Weights) -> Config:
     if weights.method != config["method"]:
         raise VfiError(f"the weights are for {weights.method}, the config for {config['method']}")
     config = {**config, "model": weights.model, "initial_weights": weights.checksum()}
-    check_params(weights, lambda key: load_task(config).init(key))
+    check_params(weights, load_task(config).init)
     return config

@@ -58,7 +58,7 @@ def _halved(image: Image) -> Image:
 def build(config: Config) -> MicnnTask:
     try:
         model = MicnnConfig.of(config["model"])
-    except ValueError as error:
+    except (TypeError, ValueError) as error:
         raise VfiError(f"config.model: {error}") from error
     terms = LossConfig(**config["loss"])
     if terms.distance not in DISTANCES:
