@@ -97,8 +97,8 @@ def test_twos_go_on_across_a_cut():
     assert marks(pictures) == ([6], [1, 3, 5, 7, 9, 11])
 
 
-def with_square(picture, x, y=50, size=6):
-    picture[y : y + size, x : x + size] = 1
+def with_square(picture, x, y=50, size=6, level=1):
+    picture[y : y + size, x : x + size] = level
     return picture
 
 
@@ -184,6 +184,7 @@ def channels(picture):
     [
         (Layout("rgb"), lambda p: channels(quantise(p))),
         (Layout("rgb", None), channels),
+        (Layout("rgb", None, hdr=True), lambda p: channels(with_square(4 * p**2, 0, level=np.inf))),
         (Layout("grey", 16), lambda p: ((p[..., 1] * 65535).astype(np.uint16),)),
         (Layout("yuv", 10), lambda p: tuple(4 * c.astype(np.uint16) for c in to_yuv420(p))),
         (YUV, lambda p: tuple(plane.T for plane in to_yuv420(p))),
@@ -192,7 +193,7 @@ def channels(picture):
             lambda p: channels(quantise(p[..., [0, 0, 0, 1]] * (0, 0, 0, 1))),
         ),
     ],
-    ids=["rgb", "float", "grey16", "yuv10", "upright", "alpha_only"],
+    ids=["rgb", "float", "light", "grey16", "yuv10", "upright", "alpha_only"],
 )
 def test_every_layout_gets_the_same_marks(layout, to_planes):
     pictures = pan(0, 4) + [view(1, x) for x in (0, 4, 8, 8, 12, 16)]

@@ -28,7 +28,8 @@ from vfi_jax.video.cursor import Cursor
 CUT_CONTEXT = 3
 LONGEST_FREEZE = 8
 CADENCE_HISTORY = 100
-# The search for a cadence looks far ahead only once a repeat is near, and less far at large sizes.
+# The search for a cadence looks far ahead only once a repeat is near, or where a shot starts with
+# a hint of one. It looks less far at large sizes.
 NEAR, LEAST_FAR, FAR = 6, 12, 56
 FAR_BYTES = 256 << 20
 
@@ -158,7 +159,8 @@ def _follow_cadence(judged: Iterable[_Judged], repair: bool) -> Iterator[Marked]
         history.append(here)
         repeat = here.change == Change.REPEAT or (repair and here.change == Change.FREEZE)
         near = itertools.chain(history, (item.evidence for item in cursor.later(NEAR)))
-        if not (cadence or any(other.change in SURE for other in near)):
+        hints = (*SURE, Change.DIP, Change.DETAIL) if here.change == Change.CUT else SURE
+        if not (cadence or any(other.change in hints for other in near)):
             yield _marked(frame, cut, repeat, fade)
             continue
 

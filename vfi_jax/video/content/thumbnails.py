@@ -13,6 +13,7 @@ Luma: TypeAlias = Float[np.ndarray, "height width"]
 
 FINE_SIDE = 320
 COARSE_SHAPE = (48, 80)
+BRIGHTEST = 16  # In units of white.
 
 
 class Thumbnail(NamedTuple):
@@ -32,6 +33,8 @@ class Thumbnail(NamedTuple):
 
 def thumbnail(planes: Planes, layout: Layout) -> Thumbnail:
     arrays = [np.asarray(plane) for plane in planes]
+    if layout.hdr:  # Linear light would hide the shadows, and may be infinite.
+        arrays = [np.sqrt(np.fmin(np.abs(plane), BRIGHTEST)) for plane in arrays]
     height, width = arrays[0].shape
     step = max(math.ceil(max(height, width) / FINE_SIDE), 2)
     shape = max(height // step, 1), max(width // step, 1)
