@@ -75,7 +75,7 @@ def build(config: Config, windows: Sequence[Window], training: bool) -> Examples
             int(rng.integers(max(newest - data.pool, 0), newest + 1)) if training else index // 2
         )
         odds = np.array([INNER_PREFERENCE if row["surrounded"].all() else 1 for row in rows])
-        return _crop(_flip(rows[rng.choice(len(rows), p=odds / odds.sum())], rng), data.crop, rng)
+        return _crop(flip(rows[rng.choice(len(rows), p=odds / odds.sum())], rng), data.crop, rng)
 
     return example
 
@@ -95,7 +95,7 @@ def _analyse(shot: Shot) -> list[Row]:
     return rows
 
 
-def _flip(row: Row, rng: np.random.Generator) -> Row:
+def flip(row: Row, rng: np.random.Generator) -> Row:
     """One of the square's eight symmetries. Vectors are left for `_crop` to point again."""
     across, down = signs = rng.choice([-1, 1], 2)
     axes = slice(None, None, rng.choice([-1, 1]))

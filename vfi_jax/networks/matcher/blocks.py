@@ -1,11 +1,14 @@
 """The layers that the parts of the matcher share. They keep channels last."""
 
+from collections.abc import Sequence
+
 import flax.linen as nn
 import jax.numpy as jnp
 from jax.typing import DTypeLike
 from jaxtyping import Array, Float
 
 from vfi_jax.networks.core import LEAK, Features
+from vfi_jax.networks.initialisers import convolution_aware
 
 Sources = Float[Array, "batch 2 4 height width"]
 """Each frame's Y, U and V, then 1 where it has picture."""
@@ -14,7 +17,9 @@ Sources = Float[Array, "batch 2 4 height width"]
 def conv(features: int, size: int, dtype: DTypeLike, flipped: bool = False) -> nn.Conv:
     before, after = (size - 1) // 2, size // 2
     padding = (after, before) if flipped else (before, after)
-    return nn.Conv(features, (size, size), padding=(padding, padding), dtype=dtype)
+    return nn.Conv(
+        features, (size, size), padding=(padding, padding), dtype=dtype, kernel_init=_initial
+    )
 
 
 def head(features: int, size: int, dtype: DTypeLike) -> nn.Conv:
@@ -58,3 +63,8 @@ def pixel_shuffle(
 ) -> Float[Array, "batch maps height width"]:
     batch, _, _, maps, rows, columns = quarters.shape
     return quarters.transpose(0, 3, 4, 1, 5, 2).reshape(batch, maps, 2 * rows, 2 * columns)
+
+
+def _initial(key: Array, shape: Sequence[int], dtype: DTypeLike = jnp.float32) -> Array:
+    """At half of He's variance, since the layers add up along the skips."""
+    return convolution_aware(key, tuple(shape), dtype) * 0.5**0.5
