@@ -56,15 +56,17 @@ class Mirror(contextlib.ExitStack):
     def __init__(self, folder: Path) -> None:
         super().__init__()
         self._remote = folder if is_remote(folder) else None
-        self._pushed: dict[Path, int] = {}
+        self._sent: dict[Path, int] = {}
         self.local = absolute(folder)
         if self._remote:
             self.local = Path(self.enter_context(tempfile.TemporaryDirectory()))
-            self.callback(self.push)
+            self.callback(self.send)
 
-    def push(self) -> None:
+    def send(self) -> None:
         """Uploads the files whose size has changed."""
-        for file in filter(Path.is_file, self.local.rglob("*")) if self._remote else ():
-            if self._pushed.get(file) != (size := file.stat().st_size):
-                upload(file, self._remote / file.relative_to(self.local).as_posix())  # type: ignore[operator]
-                self._pushed[file] = size
+        if self._remote is None:
+            return
+        for file in filter(Path.is_file, self.local.rglob("*")):
+            if self._sent.get(file) != (size := file.stat().st_size):
+                upload(file, self._remote / file.relative_to(self.local).as_posix())
+                self._sent[file] = size

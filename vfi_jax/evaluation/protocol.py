@@ -106,9 +106,9 @@ def _rebuild_take(
                 raise VfiError(f"{take.name}: the method gave more intervals than there are")
             first, *dropped, last = waiting.popleft()
             times = (float((f.time - first.time) / (last.time - first.time)) for f in dropped)
-            made = [tuple(np.asarray(plane) for plane in interval.render(t)) for t in times]
+            made: list[Planes] = [tuple(map(np.asarray, interval.render(t))) for t in times]
             yield interval, made, [frame.planes for frame in dropped]
-        if waiting or next(frames, None):
+        if waiting or any(True for _ in frames):
             raise VfiError(f"{take.name}: the method stopped before the last interval")
 
     for number, ((interval, made, truths), seconds) in enumerate(_timed(drawn())):

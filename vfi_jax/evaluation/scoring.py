@@ -97,7 +97,7 @@ def _labelled(label: str, frames: Iterator[Rebuilt]) -> Iterator[Rebuilt]:
             made, truth = ([p.shape for p in planes] for planes in (frame.made, frame.truth))
             if made != truth:
                 raise VfiError(f"the planes must have the shapes {truth}, not {made}")
-            if not all(np.isfinite(plane).all() for plane in frame.made):
+            if not all(np.isfinite(np.asarray(plane)).all() for plane in frame.made):
                 raise VfiError(f"{frame.take.name}: frame {frame.index} is not finite")
             yield frame
     except VfiError as error:

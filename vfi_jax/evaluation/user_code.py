@@ -9,6 +9,7 @@ import zlib
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 from types import ModuleType
+from typing import Any, cast
 
 from vfi_jax.errors import VfiError
 from vfi_jax.evaluation.models import Model
@@ -28,16 +29,16 @@ def load_model(name: str) -> Model:
     if not Path(file).is_file():
         raise VfiError(f"{file}: no such file")
     with blamed([Path(file)]):
-        model = getattr(_imported(Path(file).resolve()), attribute, None)
+        model: Any = getattr(_imported(Path(file).resolve()), attribute, None)
     if model is None:
         raise VfiError(f"{file}: defines no {attribute!r}")
-    if inspect.isclass(model):
+    if isinstance(model, type):
         _check_call(name, model, (), "a class must take no arguments")
         with blamed([Path(file)]):
             model = model()
     if not hasattr(model, "analyse"):
         _check_call(name, model, ("first", "second", "t"), "must take (first, second, t)")
-    return model
+    return cast(Model, model)
 
 
 @contextlib.contextmanager

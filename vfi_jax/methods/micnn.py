@@ -69,9 +69,7 @@ def _midpoint(
 ) -> _Middle:
     pair = jnp.stack([_as_channels(planes, layout) for planes in frames])
     view = functools.partial(_view, layout, network.config.channels)
-    frame, _, flows = network.apply(
-        {"params": params}, pair[:, None], view, fast=fast, method=Micnn.midpoint
-    )
+    frame, _, flows = network.bind({"params": params}).midpoint(pair[:, None], view, fast=fast)
     still = jnp.all(pair[0] == pair[1])
     return _Middle(
         jnp.where(still, (pair[0] + pair[1]) / 2, frame[0]), jnp.where(still, 0, flows[:, 0])
@@ -106,7 +104,7 @@ def _motion(flows: Fields) -> Flow:
     return jnp.moveaxis(warp_planes(flows[1] - flows[0], -flows[0]), 0, -1)
 
 
-def _view(layout: Layout, channels: int, pair: Pair) -> Pair:
+def _view(layout: Layout, channels: int, pair: Pair) -> Float[Array, "2 batch _shown height width"]:
     """Luma or RGB for the network to look at. It need not be exact: it is never drawn."""
     planes = jnp.unstack(pair, axis=2)
     if channels == 1 or layout.colour == "grey":
@@ -122,7 +120,7 @@ def _as_channels(planes: Planes, layout: Layout) -> Channels:
     unit = to_unit(planes, layout)
     height, width = size = unit[0].shape
 
-    def repeated(plane: Plane) -> Plane:
+    def repeated(plane: Plane) -> Float[Array, "_rows _columns"]:
         down, across = subsampling(size, plane.shape)
         return plane.repeat(down, 0).repeat(across, 1)[:height, :width]
 
@@ -131,7 +129,7 @@ def _as_channels(planes: Planes, layout: Layout) -> Channels:
 
 @functools.partial(jax.jit, static_argnums=0)
 def _as_planes(layout: Layout, channels: Channels, like: Planes) -> Planes:
-    def reduced(plane: Plane, size: tuple[int, ...]) -> Plane:
+    def reduced(plane: Plane, size: tuple[int, ...]) -> Float[Array, "_rows _columns"]:
         if plane.shape == size:
             return plane
         down, across = subsampling(plane.shape, size)

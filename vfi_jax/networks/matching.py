@@ -20,6 +20,7 @@ Pair: TypeAlias = Float[Array, "2 batch channels height width"]
 Fields: TypeAlias = Float[Array, "*stack 2 _height _width"]
 """Flows with their components first."""
 Masks: TypeAlias = Float[Array, "2 *stack height width"]
+Grid: TypeAlias = Float[Array, "... _grid_height _grid_width"]
 
 # Differences below this are noise.
 NOISE = 1 / 255
@@ -45,7 +46,7 @@ def inside(flows: Fields) -> Stack:
     return bounds.inside(flows, bounds.whole(flows.shape))
 
 
-def local_mean(planes: Stack) -> Stack:
+def local_mean(planes: Stack) -> Grid:
     """The mean over about 8×8 pixels, on the grid."""
     return box_mean(halve(planes), 1)
 
@@ -65,7 +66,7 @@ def cost_volume(
     return jnp.log(local_mean(mismatch * (visible[0] * visible[1])[:, None, None]) + NOISE)
 
 
-def mismatch(textures: Masks, visible: Masks) -> Stack:
+def mismatch(textures: Masks, visible: Masks) -> Grid:
     """The mean absolute difference over about 4×4 pixels, on the grid."""
     weight = visible[0] * visible[1]
     return halve(weight * jnp.abs(textures[0] - textures[1]) + (1 - weight) * OUTSIDE_COST)

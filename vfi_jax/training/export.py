@@ -64,7 +64,7 @@ def _batched(method: Method) -> Callable[..., Image]:
         return jnp.stack(interval.render(t), -1)
 
     def interpolate(first: Image, second: Image, t: Scalar = 0.5) -> Image:
-        made = jax.vmap(lambda *pair: draw(*pair, t))(first, second)
+        made = jax.vmap(lambda a, b: draw(a, b, t))(first, second)
         if isinstance(t, float):
             return made
         return jnp.where(t <= 0, first, jnp.where(t >= 1, second, made))

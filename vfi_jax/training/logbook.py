@@ -70,9 +70,9 @@ class Logbook(contextlib.ExitStack):
             row = np.concatenate([drawn, truth, error], axis=1)
             self._events.add_image(f"drawn_truth_error/{index}", row, step, dataformats="HWC")
         self._events.flush()
-        if samples and is_remote(self._workdir):  # Else every push would send all pictures again.
+        if samples and is_remote(self._workdir):  # Else each line would upload all pictures again.
             self._open_events(filename_suffix=f".{step:09}")
-        self._mirror.push()
+        self._mirror.send()
         self._shown |= {n: f"{metrics[n]:.4g}" for n in ("loss", "validation_psnr") if n in metrics}
         self._bar.set_postfix(self._shown, refresh=False)
 

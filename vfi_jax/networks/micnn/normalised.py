@@ -4,6 +4,7 @@ import flax.linen as nn
 import jax
 import jax.numpy as jnp
 from jax.typing import DTypeLike
+from jaxtyping import Array, Float
 
 from vfi_jax.networks import matching
 from vfi_jax.networks.core import Core, CoreShape, Features, LightHead, Maps
@@ -80,7 +81,7 @@ def synthesise_shared(pair: Pair, kernels: KernelPairs, shares: Masks) -> Maps:
     return first + second
 
 
-def _spread(kernels: Kernels, size: tuple[int, ...]) -> Kernels:
+def _spread(kernels: Kernels, size: tuple[int, ...]) -> Float[Array, "... _rows _columns"]:
     if kernels.shape[-2:] == size:
         return kernels
     return kernels.repeat(2, -2).repeat(2, -1)[..., : size[0], : size[1]]

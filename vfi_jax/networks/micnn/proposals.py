@@ -8,10 +8,9 @@ from jax.typing import DTypeLike
 
 from vfi_jax.networks import matching
 from vfi_jax.networks.core import Core, CoreShape, LightHead
-from vfi_jax.networks.matching import Fields, Masks, Pair
+from vfi_jax.networks.matching import Fields, Grid, Masks, Pair
 from vfi_jax.ops.filters import box_mean, shifted
 from vfi_jax.ops.pyramid import enlarge, halve
-from vfi_jax.ops.types import Stack
 from vfi_jax.ops.warp import warp_each
 
 # In cells of the half-size grid. A cell may adopt the motion of neighbours this far away.
@@ -76,10 +75,10 @@ def _propose(prior: Fields, derived: Fields, step: Fields, evidence: Fields) -> 
     return jnp.stack([prior, prior + derived, stepped, smoothed, still, *neighbours], 1)
 
 
-def _costs(pair: Pair, proposals: Fields) -> Stack:
+def _costs(pair: Pair, proposals: Fields) -> Grid:
     textures = matching.texture(pair)
 
-    def cost(half_flow: Fields) -> Stack:
+    def cost(half_flow: Fields) -> Grid:
         flows = matching.both_ways(enlarge(half_flow, 2, pair.shape[-2:]))
         return matching.mismatch(warp_each(textures, flows), matching.inside(flows))
 
