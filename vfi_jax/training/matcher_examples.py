@@ -159,7 +159,7 @@ def _cut(background: _Background, size: int, rng: np.random.Generator) -> tuple[
         shot[:2] += np.roll(camera, -1, 1)
         drifted[:2] += time * background.drift
         maps.append(shot @ view @ drifted @ centred)
-    forward, inverse = np.float32(maps), np.float32(np.linalg.inv(maps[1:]))
+    forward, inverse = np.array(maps, np.float32), np.linalg.inv(maps[1:]).astype(np.float32)
     labels = np.concatenate([label.flows.reshape(4, HEIGHT, WIDTH), label.confidence[None]])
     return jax.device_get(_resample(size, background.frames, labels, forward, inverse))
 

@@ -25,7 +25,7 @@ def test_the_flow_leads_to_the_same_spot_of_a_body():
 def test_an_open_shutter_smears_a_body_and_keeps_its_light():
     rng, texture = np.random.default_rng(0), np.zeros((3, 64, 64), np.float32)
     bodies = random_bodies(rng, texture, (0,), 64, 0, cartoon=True)
-    bodies.poses[0, :2, 1:], bodies.poses[0, :, 0] = -1e3, (32, 12, 0, 1)
+    bodies.poses[0, :2, 1:], bodies.poses[0, :, 0] = -1e3, (32.25, 12, 0, 1)
     bodies.sizes[:, 0], bodies.paints[0, :, 0], bodies.rim[:] = (40, 1.5, 1.5), (1, 0, 0, 0), 0
     sharp = np.array(render(bodies, texture, texture[None])[0][0, 0, 32])
     bodies.smears[0, 0, 0] = 8

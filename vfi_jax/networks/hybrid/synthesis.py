@@ -97,7 +97,9 @@ def draw(evidence: Evidence, samples: Samples, prior: Prior, head: Stack) -> tup
     # Corrections vanish at both ends of the interval, so that each frame's share follows the time.
     centrality, homdf_share = 4 * t * (1 - t), 1 - prior.selection
 
-    log_odds = _with_matcher(*(m.reshape(-1, 2, *head.shape[1:]) for m in (maps[0], maps[-1])))
+    log_odds = _with_matcher(
+        *(m.reshape(-1, 2, *head.shape[1:]) for m in (maps.log_odds, maps.matcher_log_odds))
+    )
     limit = MOST_LOG_ODDS * centrality**2 * evidence.gate
     weights = materialise(
         prior.weights * jnp.exp(limit * jnp.tanh(enlarge(log_odds, 2, shape) / 3))
@@ -134,7 +136,9 @@ def _with_matcher(homdf: Stack, matcher: Stack) -> BySample:
     return jnp.concatenate([homdf[:HOMDF_SETS], matcher, homdf[HOMDF_SETS:]])
 
 
-def _kernels(taps: Stack, shape: tuple[Any, ...]) -> Stack:
+def _kernels(
+    taps: Float[Array, "maps rows columns"], shape: tuple[Any, ...]
+) -> Float[Array, "2 2 taps height width"]:
     """For each axis and frame, kernels near an impulse that sum to one, shared by 2×2 pixels."""
     sides = jnp.unstack(TAP_GAIN * taps.reshape(2, 2, -1, *taps.shape[1:]), axis=2)
     radius = len(sides) // 2

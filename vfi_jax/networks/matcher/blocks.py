@@ -15,6 +15,7 @@ Sources = Float[Array, "batch 2 4 height width"]
 
 
 def conv(features: int, size: int, dtype: DTypeLike, flipped: bool = False) -> nn.Conv:
+    """An even size leans half a pixel forwards, or backwards if `flipped`, so that two cancel."""
     before, after = (size - 1) // 2, size // 2
     padding = (after, before) if flipped else (before, after)
     return nn.Conv(
@@ -37,9 +38,9 @@ def activate(x: Features) -> Features:
 
 
 def spread(colour: Float[Array, "*batch 3 height width"]) -> Float[Array, "*batch 3 height width"]:
-    return (
-        colour * jnp.array([3.0, 8.0, 8.0])[:, None, None] - jnp.array([1.4, 0, 0])[:, None, None]
-    )
+    """Centres Y, U and V, and brings them to about the range of the features."""
+    gains, centres = jnp.array([[3.0, 8.0, 8.0], [1.4, 0, 0]])[..., None, None]
+    return colour * gains - centres
 
 
 def channels_last(maps: Float[Array, "batch maps rows columns"]) -> Features:

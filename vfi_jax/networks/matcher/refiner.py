@@ -8,6 +8,7 @@ from jax import lax
 from jax.typing import DTypeLike
 from jaxtyping import Array, Float
 
+from vfi_jax.networks.core import as_maps
 from vfi_jax.networks.matcher.blocks import (
     Features,
     Sources,
@@ -28,6 +29,11 @@ from vfi_jax.ops.warp import warp_each
 
 # Brings flows, in pixels, to about the range of the features.
 USUAL_FLOW = 6.0
+MOTION_MAPS = 5
+# A cell's four neighbours, then itself.
+CHOICES = 5
+# An untrained stage mixes in a neighbour this many times less than the cell itself.
+OWN_ODDS = 6.0
 
 
 class Motion(NamedTuple):
@@ -35,6 +41,14 @@ class Motion(NamedTuple):
     """From the new frame to the first, and to the second."""
     mask: Float[Array, "batch height width"]
     """The log odds of the second frame's sample, beyond what the time alone gives it."""
+
+    @classmethod
+    def of(cls, maps: Float[Array, "batch 5 height width"]) -> "Motion":
+        flows, mask = jnp.split(maps, [MOTION_MAPS - 1], 1)
+        return cls(flows.reshape(len(maps), 2, 2, *maps.shape[-2:]), mask[:, 0])
+
+    def maps(self) -> Float[Array, "batch 5 height width"]:
+        return jnp.concatenate([*jnp.unstack(self.flows, axis=1), self.mask[:, None]], 1)
 
 
 class Refiner(nn.Module):
@@ -49,21 +63,20 @@ class Refiner(nn.Module):
     def __call__(
         self, sources: Sources, t: Float[Array, " batch"], motion: Motion, context: Features
     ) -> tuple[Motion, Features]:
-        state = jnp.concatenate([*jnp.unstack(motion.flows, axis=1), motion.mask[:, None]], 1)
-        known = lax.stop_gradient(state)
-        flows = _repeat(known[:, :4], self.cell).reshape(len(t), 2, 2, *sources.shape[-2:])
+        known: Motion = lax.stop_gradient(motion)
+        flows = known.flows.repeat(self.cell, -1).repeat(self.cell, -2)
         warps = space_to_depth(channels_last(_compare(sources, flows)), self.cell)
         if context.shape[1] != warps.shape[1]:
             context = depth_to_space(conv(2 * self.width, 1, self.dtype)(context), 2)
-        time = jnp.broadcast_to(4 * t[:, None, None, None] - 2, known[:, :1].shape)
-        relative = squash(known[:, :4] - box_mean(known[:, :4], 1), 1.0)
-        hints = jnp.concatenate([known / USUAL_FLOW, 2 * relative, time], 1)
+        time = jnp.broadcast_to(4 * t[:, None, None, None] - 2, known.mask[:, None].shape)
+        relative = jnp.unstack(2 * squash(known.flows - box_mean(known.flows, 1), 1.0), axis=1)
+        hints = jnp.concatenate([known.maps() / USUAL_FLOW, *relative, time], 1)
         x = jnp.concatenate([warps, context, channels_last(hints)], -1)
         x = residual(activate(conv(self.width, 1, self.dtype)(x)), self.depth, self.dtype)
-        maps = jnp.moveaxis(head(4 * (5 + 5), 1, self.dtype)(x), -1, 1).astype(jnp.float32)
-        change, choice = jnp.split(maps.reshape(len(t), 2, 2, 10, *maps.shape[-2:]), 2, 3)
-        state = pixel_shuffle(_convex(state, choice) + change * self.cell / 2)
-        return Motion(state[:, :4].reshape(len(t), 2, 2, *state.shape[-2:]), state[:, 4]), x
+        maps = as_maps(head(4 * (MOTION_MAPS + CHOICES), 1, self.dtype)(x))
+        quarters = maps.reshape(len(t), 2, 2, -1, *maps.shape[-2:])
+        change, choice = jnp.split(quarters, [MOTION_MAPS], 3)
+        return Motion.of(pixel_shuffle(_convex(motion.maps(), choice) + change * self.cell / 2)), x
 
 
 def _compare(
@@ -91,11 +104,7 @@ def _convex(
         edged[..., 1:-1, :-2],
         edged[..., 1:-1, 2:],
     )
-    odds = jnp.split(jnp.exp(8 * jnp.tanh(logits / 4)), 5, 3)
-    total = 6 * odds[4] + sum(odds[:4])
+    *odds, own_odds = jnp.split(jnp.exp(8 * jnp.tanh(logits / 4)), CHOICES, 3)
+    total = OWN_ODDS * own_odds + sum(odds)
     own = state[:, None, None]
-    return own + sum(o * (other - own) for o, other in zip(odds, around, strict=False)) / total
-
-
-def _repeat(maps: Array, factor: int) -> Array:
-    return maps.repeat(factor, -1).repeat(factor, -2)
+    return own + sum(o * (other - own) for o, other in zip(odds, around, strict=True)) / total
