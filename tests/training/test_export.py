@@ -71,6 +71,7 @@ def test_onnx_equals_the_library_under_onnxruntime(tmp_path, run_vfi):
         ("out.onnx", ["--size=64"], "must be WIDTHxHEIGHT"),
         ("out.onnx", ["--size=9000x64"], "above the limit"),
         ("out.onnx", ["--size=64x64"], "vfi_jax[onnx]"),
+        ("out.onnx", ["--size=64x64", "--method=hybrid"], "only micnn converts"),
         ("out", ["--size=64x64"], "only for .onnx"),
         ("out.safetensors", ["--with_t"], "not for a weights file"),
     ],

@@ -2,8 +2,8 @@
 
 Usage: vfi export --weights=PATH --output=FILE
 
-An output named *.safetensors is a weights file for --weights, and *.onnx is ONNX for one --size.
-Any other name gets an artefact for cpu, cuda and tpu, where
+An output named *.safetensors is a weights file for --weights, and *.onnx is micnn as ONNX, at
+one --size. Any other name gets an artefact for cpu, cuda and tpu, where
 `jax.export.deserialize(bytes).call(first, second)` takes float32 [b, h, w, 3] in 0..1 and gives
 the midpoint.
 
@@ -59,6 +59,11 @@ def run(flags: absl_flags.FlagValues, arguments: list[str]) -> None:
     output = OutputFile(flags.output, reads=reads, overwrite=flags.overwrite)
     if (weights := find_weights(flags.method, source)) is None:
         raise VfiError("give --weights, or --method for shipped weights")
+    if suffix == ONNX and weights.method != "micnn":
+        raise VfiError(
+            f"{flags.output}: only micnn converts to ONNX, since jax2onnx lacks operations that "
+            f"the {weights.method} uses; give --method=micnn, or name the output .jaxexport"
+        )
     method = build_method(weights.method, flags.preset, weights)
     if suffix == WEIGHTS:
         contents = serialise(weights)
