@@ -173,6 +173,14 @@ def test_a_default_encode_resumes_cleanly(interrupted, convert):
     assert media.flash_time("out.mkv") == pytest.approx(media.beep_time("out.mkv"), abs=0.003)
 
 
+def test_h264_chunks_do_not_depend_on_the_cores_that_made_them(convert):
+    film("in.mp4", f"-s 32x160 {H264}", seconds=2.25)
+    convert("in.mp4", "out.mkv")
+    # x264 would take its threads from the cores. It names them in each chunk's first packet.
+    coded = b"".join(media.packets("out.mkv", "video"))
+    assert coded.count(b" threads=") == coded.count(b" threads=4 ") == 2
+
+
 def test_no_raw_frames_wait_on_disk(interrupted):
     assert sum(path.stat().st_size for path in JOB.iterdir()) < 192 * 128 * 96 / 10
 
