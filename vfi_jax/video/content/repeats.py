@@ -118,7 +118,7 @@ def _goes_on(step: Step, bounds: list[Step]) -> bool:
     if step.tiles.mean() < MEAN_RATIO * min(bound.tiles.mean() for bound in bounds):
         return False
     steady = np.min([step.agreement(bound) for bound in bounds], axis=0) > 0.4
-    return (steady & (step.tiles > LEAST_DRIFT)).mean() > DRIFTING_SHARE
+    return bool((steady & (step.tiles > LEAST_DRIFT)).mean() > DRIFTING_SHARE)
 
 
 def _turns_back(bounds: list[Step]) -> bool:
