@@ -92,7 +92,8 @@ def run(flags: absl_flags.FlagValues, arguments: list[str]) -> None:
 
     same_names = (field.name for field in dataclasses.fields(Request) if field.name in flags)
     settings: dict[str, Any] = {name: flags[name].value for name in same_names}
-    request = Request(inputs, output, timing, **settings | {"input_fps": input_fps})
+    settings["input_fps"] = input_fps
+    request = Request(inputs, output, timing, **settings)
     try:
         if flags.output_dir is None:
             _refuse_missing_output(request)

@@ -37,7 +37,7 @@ def define_flags(flags: absl_flags.FlagValues) -> None:
 
 def timing(flags: absl_flags.FlagValues) -> Timing:
     parsers = {"fps": rate, "slow": _ratio, "ramp": _ramp, "shutter": _degrees}
-    given = {name: flags[name].value for name in TEXT_FLAGS if flags[name].value is not None}
+    given = {name: text for name in TEXT_FLAGS if (text := flags[name].value) is not None}
     values = {name: parsers.get(name, _seconds)(name, text) for name, text in given.items()}
     return Timing(factor=flags.factor, loop=flags.loop, **values)  # type: ignore[arg-type]
 
