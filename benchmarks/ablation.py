@@ -14,8 +14,8 @@ import numpy as np
 from vfi_jax.cli.compiling import use_compile_cache
 from vfi_jax.evaluation.files import subjects_at
 from vfi_jax.evaluation.rendered import GROUPS, HARD_SEEDS, LAYOUT, scene_subjects, scene_take
-from vfi_jax.evaluation.results import evaluate
 from vfi_jax.evaluation.scenes.catalogue import named_scene
+from vfi_jax.evaluation.scoring import evaluate
 from vfi_jax.evaluation.table import format_table
 from vfi_jax.homdf.settings import QUALITY
 from vfi_jax.methods.homdf import with_settings

@@ -17,7 +17,8 @@ from benchmarks import contenders
 from benchmarks.peers import PEERS, Midpoints
 from vfi_jax.cli.compiling import use_compile_cache
 from vfi_jax.evaluation.rendered import scene_subjects
-from vfi_jax.evaluation.results import HEADER, evaluate, table_rows, to_json
+from vfi_jax.evaluation.results import HEADER, table_rows, to_json
+from vfi_jax.evaluation.scoring import evaluate
 from vfi_jax.evaluation.table import format_table
 from vfi_jax.methods.interface import Frame, Interval, Method
 from vfi_jax.methods.planes import Layout

@@ -1,9 +1,12 @@
 import itertools
+import sys
+import types
 
 import jax
 import jax.numpy as jnp
 import numpy as np
 import pytest
+from PIL import Image
 
 import vfi_jax
 from vfi_jax.errors import VfiError
@@ -113,6 +116,11 @@ GREY = np.zeros((4, 6), np.float32)
         ((GREY, GREY + 255), r"0\.\.1"),
         ((GREY * np.nan, GREY), "not finite"),
         ((GREY, GREY, 1.5), "t must be"),
+        ((GREY, GREY, [0.5, -1]), "t must be"),
+        ((GREY, GREY, "0.5"), "t must be"),
+        ((GREY, GREY, None), "t must be"),
+        ((GREY.tolist(), GREY), "not list"),
+        (("a.png", "b.png"), "not str"),
     ],
 )
 def test_bad_input_names_its_cause(arguments, cause):
@@ -124,3 +132,101 @@ def test_bad_input_names_its_cause(arguments, cause):
 def test_a_bad_factor_is_refused_at_once(factor):
     with pytest.raises(VfiError, match="factor"):
         vfi_jax.upconvert([], factor)
+
+
+@pytest.mark.parametrize("clip", [None, [], GREY, [GREY, GREY[:2]], np.zeros((1, 2, 4, 6, 3))])
+@pytest.mark.parametrize("call", ["interpolate_clip", "estimate_motion"])
+def test_what_is_no_clip_is_refused(call, clip):
+    with pytest.raises(VfiError):
+        getattr(vfi_jax, call)(clip)
+
+
+def test_several_times_give_a_stack():
+    def frames(times):
+        return vfi_jax.interpolate(GREY, GREY + 1, times, method="blend")
+
+    times = [0, 0.25, 1]
+    for made in (frames(times), jax.jit(frames)(np.float32(times))):
+        np.testing.assert_array_equal(made, [GREY + t for t in times])
+
+
+def test_traced_floats_outside_the_range_give_nan_and_not_a_white_frame():
+    middle = jax.jit(lambda a, b: vfi_jax.interpolate(a, b, method="blend"))
+    assert np.isnan(middle(GREY + 50, GREY + 150)).all()
+    np.testing.assert_array_equal(middle(GREY, GREY + 1), GREY + 0.5)
+
+
+def test_a_palette_image_is_mixed_by_its_colours():
+    first, second = (Image.new("P", (6, 4), index) for index in (0, 2))
+    for image in (first, second):
+        image.putpalette([200, 0, 0, 0, 255, 0, 0, 0, 100])
+    made = vfi_jax.interpolate(first, second, method="blend")
+    assert (made.mode, made.getpixel((0, 0))) == ("RGB", (100, 0, 50))
+
+
+@pytest.mark.parametrize("mode", ["L", "LA", "RGB", "RGBA", "I;16"])
+def test_pil_images_come_back_in_their_mode(mode):
+    pair = [Image.new(mode, (6, 4), (v,) * Image.getmodebands(mode)) for v in (50, 150)]
+    for made in (
+        vfi_jax.interpolate(*pair, [0.5], method="blend")[0],
+        list(vfi_jax.upconvert(pair, method="blend"))[1],
+        vfi_jax.interpolate_clip(pair, method="blend")[1],
+    ):
+        assert (made.mode, made.size) == (mode, (6, 4))
+        assert np.atleast_3d(made)[0, 0, -1] == 100
+
+
+def test_torch_tensors_keep_their_order_of_axes(monkeypatch):
+    class Tensor:
+        """The little of torch that is used."""
+
+        device, dtype = "cpu", "float32"
+        detach = cpu = float = to = lambda self, *target: self
+        is_floating_point = lambda self: True  # noqa: E731
+
+        def __init__(self, array):
+            self.shape, self.numpy = array.shape, lambda: array
+
+    monkeypatch.setitem(
+        sys.modules, "torch", types.SimpleNamespace(Tensor=Tensor, from_numpy=Tensor)
+    )
+    for shape in [(3, 5, 6), (5, 6, 3)]:
+        first = np.random.default_rng(0).random(shape, np.float32)
+        made = vfi_jax.interpolate(Tensor(first), Tensor(0 * first), method="blend")
+        np.testing.assert_allclose(made.numpy(), first / 2)
+
+
+CLIP = np.stack([shifted(2 * k) for k in range(4)])
+
+
+@pytest.mark.parametrize("method", ["blend", pytest.param("homdf", marks=pytest.mark.slow)])
+def test_a_scanned_batch_of_clips_gives_the_frames_of_upconvert(method):
+    clips = np.stack([CLIP, CLIP[::-1]])
+    made = jax.jit(jax.vmap(lambda clip: vfi_jax.interpolate_clip(clip, 3, method=method)))(clips)
+    for frames, clip in zip(np.asarray(made), clips, strict=True):
+        streamed = np.stack(list(vfi_jax.upconvert(clip, 3, method=method)))
+        np.testing.assert_array_equal(vfi_jax.interpolate_clip(clip, 3, method=method), streamed)
+        assert np.mean(np.abs(np.int16(frames) - streamed) > 1) < 1e-3
+
+
+def test_the_program_of_a_clip_does_not_grow_with_its_length():
+    def size(length):
+        clip = jax.ShapeDtypeStruct((length, *CLIP.shape[1:]), CLIP.dtype)
+        program = jax.make_jaxpr(lambda c: vfi_jax.interpolate_clip(c, method="homdf"))(clip)
+        assert length in [equation.params.get("length") for equation in program.eqns]
+        return len(program.eqns)
+
+    assert size(4) == size(40)
+
+
+def test_the_motion_of_an_accelerating_pan():
+    motion = vfi_jax.estimate_motion(np.stack([shifted(step) for step in (0, 1, 3, 6)]))
+    assert motion.flow.shape == motion.acceleration.shape == (3, 96, 128, 2)
+    np.testing.assert_allclose(
+        np.median(motion.flow, (1, 2)), np.outer([1, 2, 3], [-3, -1]), atol=0.1
+    )
+    np.testing.assert_allclose(
+        np.median(motion.acceleration, (1, 2)), np.outer([0, 1, 1], [-3, -1]), atol=0.2
+    )
+    # What enters the frame at its right edge has no past.
+    assert np.median(motion.variance[2, :, -4:]) > np.median(motion.variance[2]) > 0

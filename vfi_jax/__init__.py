@@ -4,13 +4,15 @@ import importlib
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from vfi_jax.api import interpolate, upconvert
+    from vfi_jax.api import estimate_motion, interpolate, interpolate_clip, upconvert
+    from vfi_jax.programs import use_compile_cache
 
-__all__ = ["interpolate", "upconvert"]
+__all__ = ["estimate_motion", "interpolate", "interpolate_clip", "upconvert", "use_compile_cache"]
 
 
 def __getattr__(name: str) -> Any:
     # JAX is imported on first use, so that `vfi --help` answers at once.
     if name in __all__:
-        return getattr(importlib.import_module("vfi_jax.api"), name)
+        module = "programs" if name == "use_compile_cache" else "api"
+        return getattr(importlib.import_module(f"vfi_jax.{module}"), name)
     raise AttributeError(f"module 'vfi_jax' has no attribute {name!r}")

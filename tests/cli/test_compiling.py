@@ -1,21 +1,37 @@
 import os
 import subprocess
 import sys
+import zlib
+
+import jax
+
+from vfi_jax.cli import compiling
 
 PROGRAM = """
-import jax
+import sys, numpy, jax
+from vfi_jax import programs
 from vfi_jax.cli import compiling
-compiling.QUIET_SECONDS = {quiet}
+from vfi_jax.methods.registry import load_method
+programs.QUIET_SECONDS = {quiet}
 compiling.use_compile_cache()
-jax.jit(lambda x: jax.numpy.sort(jax.numpy.sin(x)))(jax.numpy.ones(7))
+load_method("hybrid")
+sort = programs.program()(lambda x: jax.numpy.sort(jax.numpy.sin(x)))
+unplaced = jax.device_put(numpy.ones(7))
+for device in jax.devices():
+    with jax.default_device(device):
+        assert sort(numpy.ones(7)).devices() == {{device}}
+        assert sort(unplaced).devices() == {{device}}
+assert "flax" not in sys.modules
 """
 
 
 def run(quiet, **environment):
     inherited = {key: value for key, value in os.environ.items() if not key.startswith("JAX_")}
     command = [sys.executable, "-c", PROGRAM.format(quiet=quiet)]
-    options = {"capture_output": True, "text": True, "check": True}
-    return subprocess.run(command, env={**inherited, **environment}, **options).stderr
+    environment |= {"JAX_NUM_CPU_DEVICES": "2"}
+    done = subprocess.run(command, env=inherited | environment, capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr
+    return done.stderr
 
 
 def test_slow_compiling_is_announced_once_and_kept_in_the_users_cache(tmp_path):
@@ -28,3 +44,15 @@ def test_jaxs_own_variable_moves_the_cache_and_quick_work_is_not_announced(tmp_p
     moved = str(tmp_path / "moved")
     assert "compiling" not in run(60, XDG_CACHE_HOME=str(tmp_path), JAX_COMPILATION_CACHE_DIR=moved)
     assert [path.name for path in tmp_path.iterdir()] == ["moved"]
+
+
+def test_training_drops_entries_that_were_cut_short(tmp_path, monkeypatch):
+    monkeypatch.delenv("JAX_COMPILATION_CACHE_DIR", raising=False)
+    monkeypatch.setattr(compiling, "default_folder", lambda: tmp_path)
+    monkeypatch.setattr(jax.config, "update", lambda *setting: None)
+    (tmp_path / "training").mkdir()
+    entry = zlib.compress(bytes(range(256)))
+    for name, contents in {"whole": entry, "short": entry[:-9], "empty": b""}.items():
+        (tmp_path / "training" / name).write_bytes(contents)
+    compiling.use_training_cache()
+    assert [path.name for path in (tmp_path / "training").iterdir()] == ["whole"]

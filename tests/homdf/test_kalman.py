@@ -6,6 +6,8 @@ from vfi_jax.homdf import kalman
 from vfi_jax.homdf.state import Belief, Covariance, State, transport
 
 SHAPE = (2, 3)
+# By the decades that the noises span either way. Float32 loses digits to the wider one.
+TOLERANCE = {1: 2e-5, 4: 2e-3}
 # Equation 17, over (x, y, u, v, w, z, I, I').
 TRANSITION = np.zeros((8, 8))
 TRANSITION[:6, :6] = np.kron([[1, 1, 0.5], [0, 1, 1], [0, 0, 1]], np.eye(2))
@@ -50,8 +52,15 @@ def test_blocks_equal_a_dense_filter(seed, decades):
         belief = jax.device_get(kalman.update_frame(prior, as_state(measured), r))
         for pixel, old in dense.items():
             dense[pixel] = dense_step(*old, measured[pixel], q[pixel], r[pixel], stretch)
-            for made, expected in zip(as_dense(belief, pixel), dense[pixel], strict=True):
-                np.testing.assert_allclose(made, expected, atol=2e-3 * np.abs(expected).max())
+            (mean, covariance), (true_mean, true_covariance) = as_dense(belief, pixel), dense[pixel]
+            np.testing.assert_allclose(
+                mean, true_mean, rtol=TOLERANCE[decades], atol=TOLERANCE[decades]
+            )
+            # Each entry is held to its own two variances, however large the others are.
+            scale = np.sqrt(np.outer(*[np.diag(true_covariance)] * 2))
+            np.testing.assert_allclose(
+                covariance / scale, true_covariance / scale, atol=TOLERANCE[decades]
+            )
 
 
 def test_transport_follows_the_motion_and_marks_uncovered_pixels():

@@ -5,8 +5,9 @@ import jax
 import numpy as np
 import pytest
 
-from vfi_jax.homdf import intensity, sor, variational
+from vfi_jax.homdf import intensity, variational
 from vfi_jax.homdf.settings import PAPER, QUALITY
+from vfi_jax.ops import sor
 from vfi_jax.ops.bounds import whole
 
 SHAPE = (24, 32)
@@ -31,7 +32,7 @@ def test_sor_solves_its_equations():
     root = rng.normal(size=(3, 3, 5, 6))
     matrix = np.einsum("ikhw,jkhw->ijhw", root, root)
     system = sor.System(matrix, rng.normal(size=(3, 5, 6)), rng.uniform(0.5, 2, (5, 6)))
-    solved = jax.jit(sor.solve)(system, np.zeros((3, 5, 6)), 150)
+    solved = jax.jit(sor.solve, static_argnums=2)(system, np.zeros((3, 5, 6)), 150)
     np.testing.assert_allclose(residual(system, np.asarray(solved)), 0, atol=1e-3)
 
 

@@ -37,14 +37,28 @@ def test_a_sample_from_an_overlay_gives_way(frames):
     np.testing.assert_allclose(drawn[:, 16], frames[1, 0, :, 20], atol=0.01)
 
 
-@pytest.mark.parametrize("t", [0.1, 0.5, 0.8])
-def test_retiming_follows_the_parabola(t):
-    def position(t):
-        return np.array([3 * t + 2 * t * t, -t])
+@pytest.mark.parametrize("kernel", ["linear", "cubic", "spline"])
+@pytest.mark.parametrize("dtype", [np.uint8, np.uint16])
+def test_integer_frames_are_drawn_as_floats_are(dtype, kernel):
+    rng, peak = np.random.default_rng(0), np.iinfo(dtype).max
+    frames = rng.integers(peak + 1, size=(2, 1, *SHAPE)).astype(dtype)
+    # In whole steps of the fixed point, and often beyond the edges.
+    flows = np.float32(rng.integers(-1500, 1500, (1, 2, 2, *SHAPE)) / 256)
+    moving = plan([[[0, 0]] * 2], [[0.3, 0.7]])._replace(flows=flows)
+    made, expected = (
+        jax.jit(layers.draw, static_argnums=(3, 4))(moving, given, uniform(0), (1, 1), kernel)[0]
+        for given in (frames, np.float32(frames))
+    )
+    np.testing.assert_allclose(made, expected, atol=1e-5 * peak)
 
-    def flows(t):
-        return [[position(0) - position(t), position(1) - position(t)]]
 
-    moved = layers.retime(plan(flows(0.5), [[0.5, 0.5]]), t)
-    np.testing.assert_allclose(moved.flows, uniform(flows(t)), atol=1e-5)
-    np.testing.assert_allclose(moved.weights, uniform([[1 - t, t]]), atol=1e-5)
+def test_merging_keeps_the_heaviest_motion_and_the_brightness_of_all():
+    lumas = np.random.default_rng(0).random((2, *SHAPE), np.float32)
+    both = plan([[[-1, 0], [1, 0]], [[4, 3], [-4, -3]]], [[0.35, 0.35], [0.15, 0.15]])
+    merged = jax.jit(layers.merge)(both, lumas)
+    np.testing.assert_allclose(merged.flows, both.flows[:1], atol=0.01)
+    one, every = (
+        jax.jit(layers.draw, static_argnums=(3, 4))(p, lumas[:, None], uniform(0), (1, 1), "linear")
+        for p in (merged, both)
+    )
+    np.testing.assert_allclose(one[0] + merged.light, every[0], atol=1e-5)

@@ -2,70 +2,45 @@
 
 import contextlib
 import functools
-import logging
 import os
-import sys
-import threading
-from pathlib import Path
+import zlib
 
-from tqdm import tqdm
+from vfi_jax.cli.progress import say
+from vfi_jax.compile_cache import default_folder, prune
 
-# A small program is compiled sooner than this, and is not worth a line.
-QUIET_SECONDS = 0.5
-
-
-def cache_folder() -> Path:
-    fallbacks = {"darwin": "~/Library/Caches", "win32": "~/AppData/Local"}
-    root = os.environ.get("XDG_CACHE_HOME") or fallbacks.get(sys.platform, "~/.cache")
-    return Path(root).expanduser() / "vfi_jax"
+# How zlib's streams begin, which is how JAX stores an entry unless zstd is installed.
+ZLIB_MARK = b"\x78"
 
 
-@functools.cache
 def use_compile_cache() -> None:
-    """Call it before the first compilation. JAX_COMPILATION_CACHE_DIR moves the cache."""
+    """For the methods' programs. JAX_COMPILATION_CACHE_DIR moves the cache."""
+    from vfi_jax import programs
+
+    once = functools.cache(lambda: say("compiling for this frame size; later runs reuse it"))
+    programs.use_compile_cache(notice=once)
+
+
+def use_training_cache() -> None:
+    """A training step may span devices, so JAX's own cache keeps it. Call this before compiling."""
     import jax
 
-    if "JAX_COMPILATION_CACHE_DIR" not in os.environ:
-        with contextlib.suppress(
-            OSError, RuntimeError
-        ):  # A container may have no home to write in.
-            cache_folder().mkdir(parents=True, exist_ok=True)
-            jax.config.update("jax_compilation_cache_dir", str(cache_folder()))
-    if "JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS" not in os.environ:
-        jax.config.update("jax_persistent_cache_min_compile_time_secs", 0)
-    notice = _Notice()
-    notice.listen_to(logging.getLogger("jax._src.compiler"))
-    jax.monitoring.register_event_duration_secs_listener(notice.on_duration)
+    if "JAX_COMPILATION_CACHE_DIR" in os.environ:
+        return
+    folder = default_folder() / "training"
+    with contextlib.suppress(OSError):  # A container may have no home to write in.
+        for level in (folder.parent, folder):
+            level.mkdir(0o700, parents=True, exist_ok=True)
+        prune(folder, "*")
+        # JAX writes in place and never replaces an entry, so one that was cut short would stay.
+        for path in folder.iterdir():
+            if _is_cut_short(path.read_bytes()):
+                path.unlink()
+        jax.config.update("jax_compilation_cache_dir", str(folder))
 
 
-class _Notice:
-    """JAX's monitoring reports a cache miss only after compiling; its debug log does before."""
-
-    def __init__(self) -> None:
-        self._timers: dict[int, threading.Timer] = {}
-        self._said = False
-
-    def listen_to(self, logger: logging.Logger) -> None:
-        shown_level = logger.getEffectiveLevel()
-
-        def on_record(record: logging.LogRecord) -> bool:
-            if "CACHE MISS" in str(record.msg) and not self._said:
-                timer = threading.Timer(QUIET_SECONDS, self._say)
-                timer.daemon = True
-                self._timers[threading.get_ident()] = timer
-                timer.start()
-            return record.levelno >= shown_level
-
-        logger.addFilter(on_record)
-        logger.setLevel(logging.DEBUG)
-
-    def on_duration(self, event: str, duration_secs: float, **labels: object) -> None:
-        if event.endswith("/backend_compile_duration") and (
-            timer := self._timers.pop(threading.get_ident(), None)
-        ):
-            timer.cancel()
-
-    def _say(self) -> None:
-        if not self._said:
-            self._said = True
-            tqdm.write("vfi: compiling for this frame size; later runs reuse it", sys.stderr)
+def _is_cut_short(entry: bytes) -> bool:
+    try:
+        zlib.decompress(entry)
+    except zlib.error:
+        return ZLIB_MARK.startswith(entry[:1])
+    return False

@@ -21,7 +21,7 @@ from absl import flags as absl_flags
 
 from vfi_jax import distributed
 from vfi_jax.cli import process_flags
-from vfi_jax.cli.compiling import use_compile_cache
+from vfi_jax.cli.compiling import use_training_cache
 from vfi_jax.cli.extras import needs_extra
 from vfi_jax.errors import VfiError, printable
 from vfi_jax.outputs import OutputFile
@@ -86,7 +86,7 @@ def _use_cache_if_safe() -> None:
     import jax
 
     if jax.process_count() == 1 or "JAX_COMPILATION_CACHE_DIR" in os.environ:
-        use_compile_cache()
+        use_training_cache()
 
 
 def _check_workdir(workdir: Path, reads: list[Path]) -> None:

@@ -4,7 +4,7 @@ import jax.numpy as jnp
 from jax import lax
 from jaxtyping import Array, Float
 
-from vfi_jax.ops.fusion import materialise
+from vfi_jax.ops.fusion import stored
 from vfi_jax.ops.types import Plane
 from vfi_jax.ops.warp import pad_edges
 
@@ -32,11 +32,16 @@ def fill_holes(values: Channels, reliability: Plane, guide: Plane, fallback: Cha
             return lax.dynamic_slice(padded, corner, (count, *guide.shape))
 
         distance = jnp.sum(offset**2) / SPATIAL_SIGMA**2
-        unlikeness = jnp.minimum((near(len(values) + 1, 1)[0] - guide) ** 2 / RANGE_SIGMA**2, 9)
-        weight = materialise(near(len(values), 1)[0] * jnp.exp(-(distance + unlikeness) / 2))
+        weight = _weight(distance, near(len(values) + 1, 1)[0] - guide, near(len(values), 1)[0])
         return (sums[0] + weight * near(0, len(values)), sums[1] + weight), None
 
     faint = 1e-8
     start = (faint * fallback, jnp.full_like(guide, faint))
     (total, weight), _ = lax.scan(gather, start, jnp.array(offsets))
     return jnp.where(reliability > HOLE, values, total / weight)
+
+
+@stored
+def _weight(distance: Float[Array, ""], difference: Plane, reliability: Plane) -> Plane:
+    unlikeness = jnp.minimum(difference**2 / RANGE_SIGMA**2, 9)
+    return reliability * jnp.exp(-(distance + unlikeness) / 2)

@@ -1,117 +1,86 @@
 """The Kalman filter for one pixel (equations 16, 17 and 23), and its `vmap` over a frame.
 
-The blocks are so small that they are spelt out as lists of scalars: under `vmap` that is plain
-elementwise arithmetic, where a batched 3×3 product or solve would be many times slower.
+Motion and light are independent, so each equation is applied to the two blocks in turn.
 """
 
 import functools
-from collections.abc import Callable, Sequence
-from typing import Any
+from collections.abc import Sequence
 
 import jax
-import jax.numpy as jnp
-from jaxtyping import Array, Float
+from jaxtyping import Array
 
 from vfi_jax.homdf.state import Belief, Covariance, State
-from vfi_jax.ops.fusion import materialise
+from vfi_jax.ops.fusion import over_pixels
+from vfi_jax.ops.small_matrix import Matrix
 from vfi_jax.ops.types import Plane, Scalar
 
-Entry = Float[Array, "*axes"] | float
-Matrix = Sequence[Sequence[Entry]]
+Triangle = tuple[Array, ...]
+
+
+def transitions(stretch: Scalar) -> tuple[Matrix, Matrix]:
+    """Equation 17: the blocks of A, over (p, p′, p″) and over (I, I′).
+
+    `stretch` is the new interval's length over the old one's, which the paper takes to be 1.
+    """
+    motion = Matrix([[1.0, 1.0, 0.5], [0.0, stretch, stretch], [0.0, 0.0, stretch * stretch]])
+    return motion, Matrix([[1.0, 1.0], [0.0, stretch]])
 
 
 def advance(state: State, stretch: Scalar = 1.0) -> State:
-    """The state one frame on. `stretch` is the new interval's length over the old one's."""
-    motion, light = _transitions(stretch)
-    return State(*_apply(motion, state[:3]), *_apply(light, state[3:]))
+    """Equation 16, for the mean: X⁻ = A X."""
+    motion, light = transitions(stretch)
+    return State(*motion.times(state.motion), *light.times(state.light))
+
+
+def spread(transition: Matrix, covariance: Matrix, process_noise: Scalar) -> Matrix:
+    """Equation 16, for the covariance: P⁻ = A P Aᵀ + Q."""
+    return (transition @ covariance @ transition.T).plus_identity(process_noise)
+
+
+def gain(covariance: Matrix, measurement_noise: Scalar) -> Matrix:
+    """Equation 23, first line: K = P⁻ (P⁻ + R)⁻¹."""
+    return covariance @ covariance.plus_identity(measurement_noise).symmetric_inverse()
+
+
+def correct(prior: Sequence[Array], measured: Sequence[Array], gain: Matrix) -> list[Array]:
+    """Equation 23, second line: X = X⁻ + K (X̃ − X⁻)."""
+    innovation = [z - x for x, z in zip(prior, measured, strict=True)]
+    return [x + step for x, step in zip(prior, gain.times(innovation), strict=True)]
+
+
+def narrow(gain: Triangle, measurement_noise: Scalar) -> Triangle:
+    """Equation 23, third line: P = (I − K) P⁻, as the equal R K, which cannot cancel below zero."""
+    return tuple(measurement_noise * entry for entry in gain)
 
 
 def predict(belief: Belief, process_noise: Scalar, stretch: Scalar = 1.0) -> Belief:
     """The prior for one pixel from its predecessor's posterior, with Q = `process_noise` × I."""
-
-    def spread(transition: Matrix, block: Sequence[Entry]) -> tuple[Array, ...]:
-        half = [_apply(_symmetric(block), row) for row in transition]
-        return _triangle(_add_diagonal([_apply(transition, row) for row in half], process_noise))
-
-    blocks = map(spread, _transitions(stretch), belief.covariance)
+    blocks = (
+        spread(transition, Matrix.symmetric(block), process_noise).triangle()
+        for transition, block in zip(transitions(stretch), belief.covariance, strict=True)
+    )
     return Belief(advance(belief.mean, stretch), Covariance(*blocks))
 
 
 def update(prior: Belief, measured: State, measurement_noise: Scalar) -> Belief:
     """The posterior for one pixel, with R = `measurement_noise` × I."""
-
-    def fuse(block: Sequence[Entry], mean: Sequence[Entry], seen: Sequence[Entry]) -> Any:
-        covariance = _symmetric(block)
-        inverse = _invert(_add_diagonal(covariance, measurement_noise))
-        gain = _triangle([_apply(inverse, row) for row in covariance])
-        step = _apply(_symmetric(gain), [z - x for x, z in zip(mean, seen, strict=True)])
-        # (I - K) P equals R K here, and this form cannot cancel to a negative variance.
-        return [x + dx for x, dx in zip(mean, step, strict=True)], tuple(
-            measurement_noise * k for k in gain
-        )
-
-    motion, motion_block = fuse(prior.covariance.motion, prior.mean[:3], measured[:3])
-    light, light_block = fuse(prior.covariance.light, prior.mean[3:], measured[3:])
-    return Belief(State(*motion, *light), Covariance(motion_block, light_block))
+    motion, light = (
+        gain(Matrix.symmetric(block), measurement_noise).triangle() for block in prior.covariance
+    )
+    mean = State(
+        *correct(prior.mean.motion, measured.motion, Matrix.symmetric(motion)),
+        *correct(prior.mean.light, measured.light, Matrix.symmetric(light)),
+    )
+    return Belief(mean, Covariance(*(narrow(k, measurement_noise) for k in (motion, light))))
 
 
 @jax.jit
 def predict_frame(belief: Belief, process_noise: Plane, stretch: Scalar = 1.0) -> Belief:
     """`predict` for every pixel."""
-    return _over_frame(functools.partial(predict, stretch=stretch), belief, process_noise)
+    return over_pixels(functools.partial(predict, stretch=stretch), belief, process_noise)
 
 
 @jax.jit
 def update_frame(prior: Belief, measured: State, measurement_noise: Plane) -> Belief:
     """`update` for every pixel."""
-    return _over_frame(update, prior, measured, measurement_noise)
-
-
-def _over_frame(step: Callable[..., Belief], *fields: Any) -> Belief:
-    height, width = fields[-1].shape
-    pixels = jax.tree.map(lambda x: x.reshape(*x.shape[:-2], height * width), materialise(fields))
-    result = jax.vmap(step, -1, -1)(*pixels)
-    return materialise(jax.tree.map(lambda x: x.reshape(*x.shape[:-1], height, width), result))
-
-
-def _transitions(stretch: Scalar) -> tuple[Matrix, Matrix]:
-    motion: Matrix = [[1.0, 1.0, 0.5], [0.0, stretch, stretch], [0.0, 0.0, stretch * stretch]]
-    return motion, [[1.0, 1.0], [0.0, stretch]]
-
-
-def _apply(matrix: Matrix, vector: Sequence[Entry]) -> list[Array]:
-    return [jnp.asarray(sum(m * v for m, v in zip(row, vector, strict=True))) for row in matrix]
-
-
-def _add_diagonal(matrix: Matrix, value: Entry) -> Matrix:
-    return [[m + value if i == j else m for j, m in enumerate(row)] for i, row in enumerate(matrix)]
-
-
-def _symmetric(triangle: Sequence[Entry]) -> Matrix:
-    layout = [[0, 1], [1, 2]] if len(triangle) == 3 else [[0, 1, 2], [1, 3, 4], [2, 4, 5]]
-    return [[triangle[k] for k in row] for row in layout]
-
-
-def _triangle(matrix: Matrix) -> tuple[Array, ...]:
-    return materialise(tuple(jnp.asarray(m) for i, row in enumerate(matrix) for m in row[i:]))
-
-
-def _invert(matrix: Matrix) -> Matrix:
-    """The inverse of a symmetric 2×2 or 3×3 matrix, by cofactors."""
-    if len(matrix) == 2:
-        (a, b), (_, d) = matrix
-        cofactors = _symmetric([d, -b, a])
-    else:
-        (a, b, c), (_, d, e), (_, _, f) = matrix
-        cofactors = _symmetric(
-            [
-                d * f - e * e,
-                c * e - b * f,
-                b * e - c * d,
-                a * f - c * c,
-                b * c - a * e,
-                a * d - b * b,
-            ]
-        )
-    scale = materialise(1 / _apply(cofactors[:1], matrix[0])[0])
-    return [[m * scale for m in row] for row in cofactors]
+    return over_pixels(update, prior, measured, measurement_noise)

@@ -13,7 +13,6 @@ from vfi_jax.homdf.variational import Problem, observe, pose, refine
 from vfi_jax.homdf.window import Motion, Sides, Window, displacements, from_displacements, mirrored
 from vfi_jax.ops.bounds import inside, shrunk
 from vfi_jax.ops.filters import median
-from vfi_jax.ops.fusion import materialise
 from vfi_jax.ops.pyramid import enlarge, halve
 from vfi_jax.ops.types import Field, Plane, Stack
 from vfi_jax.ops.warp import crop_or_extend, warp_plane
@@ -113,7 +112,7 @@ def _enter(
     motion = 2 * enlarge(coarser, 2, level.expected.shape)
     warped, seen = observe(problem, displacements(motion, problem.times), "linear")
     flash = settings.adaptive * _flash(warped - problem.expected, seen)
-    problem = problem._replace(expected=materialise(problem.expected + flash))
+    problem = problem._replace(expected=problem.expected + flash)
     return problem, _match(problem, motion, prediction, reach) if settings.search else motion
 
 

@@ -5,13 +5,14 @@ import jax.numpy as jnp
 from vfi_jax.homdf.trajectories import Planes
 from vfi_jax.ops.bounds import Bounds, inside
 from vfi_jax.ops.filters import box_mean
-from vfi_jax.ops.fusion import materialise
 from vfi_jax.ops.pyramid import enlarge, halve
 from vfi_jax.ops.types import Field, Plane
 from vfi_jax.ops.warp import warp_plane
 
 # In quarter-size pixels, and in pixels.
 SURROUNDINGS_RADIUS, EVIDENCE_RADIUS = 5, 7
+# From no hold to a full one: in grey levels a pixel, and as a share of the surroundings.
+EVIDENCE_RAMP, STILL_SHARE_RAMP = (0.9, 1.8), (0.6, 0.4)
 
 
 def hold(frames: Planes, still: Plane, flow: Field, credit: Plane, bounds: Bounds) -> Plane:
@@ -20,7 +21,7 @@ def hold(frames: Planes, still: Plane, flow: Field, credit: Plane, bounds: Bound
     Most of the surroundings must be changing, or a ball crossing a still wall would be erased.
     `credit` says how far `flow` is believed at each pixel.
     """
-    weight = materialise(credit * (1 - still) + 1e-6)
+    weight = credit * (1 - still) + 1e-6
     sums = halve(jnp.concatenate([weight * flow, weight[None], still[None]]), 2)
     sums = box_mean(sums, SURROUNDINGS_RADIUS)
     around = enlarge(jnp.concatenate([sums[:2] / sums[2], sums[3:]]), 4, still.shape)
@@ -28,8 +29,8 @@ def hold(frames: Planes, still: Plane, flow: Field, credit: Plane, bounds: Bound
     contradiction = (
         still * jnp.abs(warp_plane(frames[1], motion) - frames[0]) * inside(motion, bounds)
     )
-    evidence = box_mean(materialise(contradiction), EVIDENCE_RADIUS)
-    return _ramp(evidence, 0.9, 1.8) * _ramp(still_share, 0.6, 0.4)
+    evidence = box_mean(contradiction, EVIDENCE_RADIUS)
+    return _ramp(evidence, *EVIDENCE_RAMP) * _ramp(still_share, *STILL_SHARE_RAMP)
 
 
 def _ramp(value: Plane, zero_at: float, one_at: float) -> Plane:

@@ -6,12 +6,12 @@ from typing import NamedTuple
 import jax.numpy as jnp
 import numpy as np
 from jax import lax
-from jaxtyping import Array, Float
+from jaxtyping import Array, Float, Int16
 
 from vfi_jax.ops import lookup
 from vfi_jax.ops.bounds import Bounds, mask
 from vfi_jax.ops.filters import box_mean, median
-from vfi_jax.ops.fusion import add_up, materialise
+from vfi_jax.ops.fusion import add_up, stored
 from vfi_jax.ops.lookup import Costs, Levels
 from vfi_jax.ops.types import Field, Plane, Scalar
 from vfi_jax.ops.warp import grid, pad_edges, pick
@@ -52,8 +52,8 @@ def improve(
 ) -> Field:
     """Lets each pixel swap its flow for a guess, another pixel's, or one within `reach`."""
     pair = jnp.stack([image, other])
-    image, other = materialise(pair - LOCAL_MEAN_SHARE * box_mean(pair, BLOCK_RADIUS))
-    table, levels = lookup.tabulate(other, bounds), materialise(lookup.quantise(image))
+    image, other = pair - LOCAL_MEAN_SHARE * box_mean(pair, BLOCK_RADIUS)
+    table, levels = lookup.tabulate(other, bounds), lookup.quantise(image)
     warped = _fetch(table, field)
     counted = mask(image.shape, bounds) * (warped != lookup.OUTSIDE)
     error = lookup.difference(warped, levels, WORST_DIFFERENCE, 0.0) / lookup.STEPS_PER_GREY_LEVEL
@@ -101,7 +101,9 @@ def _adopt(
     return pick(stacked, (lookup.take(source, best) * shape[0] + y) * shape[1] + x)
 
 
-def _step(image: Levels, warped: Levels, field: Field, reach: Reach, unseen: Scalar) -> Field:
+def _step(
+    image: Levels, warped: Int16[Array, "height width"], field: Field, reach: Reach, unseen: Scalar
+) -> Field:
     """Searches whole-pixel shifts of the warped frame, which need no further gathers."""
     shape, radius = warped.shape, reach.radius
     warped = pad_edges(warped, radius + BLOCK_RADIUS, radius + BLOCK_RADIUS)
@@ -123,9 +125,10 @@ def _step(image: Levels, warped: Levels, field: Field, reach: Reach, unseen: Sca
     return pick(field, y * shape[1] + x) + jnp.stack([x, y]) - jnp.stack(grid(shape))
 
 
+@stored
 def _fetch(table: lookup.Table, field: Field) -> Levels:
     places = lookup.origins(field.shape[1:], 0) + lookup.offsets(field)
-    return materialise(lookup.look_up(table, places))
+    return lookup.look_up(table, places)
 
 
 def _block_costs(warped: Levels, image: Levels, unseen: Scalar) -> Costs:

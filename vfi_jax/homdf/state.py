@@ -9,7 +9,6 @@ from typing import NamedTuple, TypeVar
 import jax
 from jaxtyping import Array, Bool, Float
 
-from vfi_jax.ops.fusion import materialise
 from vfi_jax.ops.splat import arrivals
 from vfi_jax.ops.types import Field, Plane, Scalar
 from vfi_jax.ops.warp import pick
@@ -30,6 +29,14 @@ class State(NamedTuple):
     acceleration: Float[Array, "2 *pixels"]
     intensity: Float[Array, "*pixels"]
     variation: Float[Array, "*pixels"]
+
+    @property
+    def motion(self) -> tuple[Array, ...]:
+        return self.position, self.velocity, self.acceleration
+
+    @property
+    def light(self) -> tuple[Array, ...]:
+        return self.intensity, self.variation
 
     def displacement(self, t: Scalar) -> Float[Array, "2 *pixels"]:
         return displacement(self.velocity, self.acceleration, t)
@@ -62,5 +69,4 @@ def transport(
     stood in its place.
     """
     predecessor, reached = arrivals(motion, doubt)
-    predecessor = materialise(predecessor)
     return jax.tree.map(lambda planes: pick(planes, predecessor), fields), reached

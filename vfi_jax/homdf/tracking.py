@@ -17,7 +17,6 @@ from vfi_jax.homdf.state import Belief, Covariance, State, displacement, transpo
 from vfi_jax.homdf.variational import pose, refine
 from vfi_jax.homdf.window import Window
 from vfi_jax.ops.filters import median
-from vfi_jax.ops.fusion import materialise
 from vfi_jax.ops.pyramid import enlarge
 from vfi_jax.ops.types import Field, Plane, Scalar
 from vfi_jax.ops.warp import grid
@@ -48,6 +47,8 @@ class Estimate(NamedTuple):
     """Over the interval before the frame."""
     variance: Plane
     """Of the acceleration."""
+    flow_variance: Plane
+    """Of the displacement to the next frame."""
     elapsed: Float[Array, ""]
     """The length of the interval before the frame."""
     surrounded: Float[Array, ""]
@@ -64,6 +65,16 @@ def blank_memory(shape: tuple[int, ...], settings: Settings = QUALITY) -> Memory
     plane, pair = np.zeros(shape, np.float32), np.zeros((2, *shape), np.float32)
     covariance = Covariance((plane,) * 6, (plane,) * 3)
     return Memory(Belief(State(pair, pair, pair, plane, plane), covariance), pair, plane)
+
+
+def blank_estimate(shape: tuple[int, ...]) -> Estimate:
+    """A frame at rest, of which nothing is known."""
+    plane, field, one = (
+        jnp.zeros(shape, jnp.float32),
+        jnp.zeros((2, *shape), jnp.float32),
+        jnp.float32(1),
+    )
+    return Estimate(field, field, plane, plane, plane + UNKNOWN, plane + UNKNOWN, one, 0 * one)
 
 
 @jax.jit
@@ -87,8 +98,8 @@ def _at_whole_size(half: Estimate, window: Window, settings: Settings) -> Estima
     """Gives a half-size posterior the outlines and the precision of the window's own pixels."""
     shape = window.current.shape
     motion = enlarge(2 * jnp.stack([half.velocity, half.acceleration]), 2, shape)
-    scalars = jnp.stack([half.variation, half.earlier_variation, half.variance])
-    variation, earlier_variation, variance = enlarge(scalars, 2, shape)
+    scalars = jnp.stack([half.variation, half.earlier_variation, half.variance, half.flow_variance])
+    variation, earlier_variation, *variances = enlarge(scalars, 2, shape)
     problem = pose(window, window.expected(variation, earlier_variation), settings)
     if settings.search:
         motion = outlines.sharpen(problem, motion)
@@ -98,7 +109,7 @@ def _at_whole_size(half: Estimate, window: Window, settings: Settings) -> Estima
         acceleration,
         variation,
         earlier_variation,
-        variance,
+        *variances,
         half.elapsed,
         half.surrounded,
     )
@@ -115,10 +126,10 @@ def _filter(memory: Memory, window: Window, settings: Settings) -> tuple[Memory,
     history = jnp.where(window.present[1] > 0, samples * stretch, drift)
     # Transport has already put each pixel on the grid.
     position = jnp.stack(grid(window.current.shape))
-    guess = materialise(kalman.advance(belief.mean, stretch))
+    guess = kalman.advance(belief.mean, stretch)
 
     found = measure(window, guess, predicted, history, settings)
-    measured = State(position, found.motion[0], found.motion[1], window.current, found.variation)
+    measured = State(position, *found.motion, window.current, found.variation)
 
     both = jax.tree.map(lambda *states: jnp.stack(states), guess, measured)
     misfits = lax.map(lambda state: noise.misfit(state, window, settings), both)
@@ -133,13 +144,15 @@ def _filter(memory: Memory, window: Window, settings: Settings) -> tuple[Memory,
     posterior = kalman.update_frame(prior, measured, measurement_noise)
 
     mean = posterior.mean
+    *_, of_velocity, between, of_acceleration = posterior.covariance.motion
     estimate = Estimate(
         velocity=mean.velocity,
         acceleration=mean.acceleration,
         variation=mean.variation,
         # Equation 18 knows one variation, which the paper applies in both directions.
         earlier_variation=jnp.where(settings.backward > 0, guess.variation, mean.variation),
-        variance=posterior.covariance.motion[-1],
+        variance=of_acceleration,
+        flow_variance=of_velocity + between + of_acceleration / 4,
         elapsed=-window.times[1],
         surrounded=surrounded,
     )

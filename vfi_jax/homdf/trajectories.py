@@ -12,14 +12,14 @@ from vfi_jax.homdf.settings import Settings
 from vfi_jax.homdf.tracking import Estimate
 from vfi_jax.ops.bounds import Bounds, inside
 from vfi_jax.ops.filters import blur, box_mean
-from vfi_jax.ops.fusion import add_up, materialise
+from vfi_jax.ops.fusion import add_up, stored
 from vfi_jax.ops.layers import flows_at
 from vfi_jax.ops.splat import arrivals, splat_planes
 from vfi_jax.ops.types import Plane, Scalar, Stack
 from vfi_jax.ops.warp import pick, warp_each
 
 # Acceleration counts half at this posterior variance.
-HALF_TRUST_VARIANCE = 1e5
+HALF_TRUST_VARIANCE, TRUST_POWER = 1e5, 0.4
 # For each grey level, pixel, and pixel a frame.
 MISMATCH_DOUBT, DETOUR_DOUBT, SPEED_CREDIT = 0.15, 0.3, 0.2
 MOST_CREDITED_SPEED, MOST_DOUBT = 20.0, 8.0
@@ -47,36 +47,37 @@ class Trajectories(NamedTuple):
         return flows_at(self.span, self.acceleration, t)
 
 
+@stored
 def across(first: Estimate, second: Estimate, settings: Settings) -> Trajectories:
     """Each frame's trajectories on its own grid, in the time of the interval between them."""
     ends = jax.tree.map(lambda *pair: jnp.stack(pair), first, second)
     length = jnp.stack([1.0, second.elapsed])[:, None, None]
     known = ends.surrounded[:, None, None] * length**2
-    trust = known / (1 + (ends.variance / HALF_TRUST_VARIANCE) ** 0.4)
+    trust = known / (1 + jnp.exp(TRUST_POWER * jnp.log(ends.variance / HALF_TRUST_VARIANCE)))
     gap = (1 + ends.elapsed[:, None, None]) / 2
     half_bend = jnp.array([0.5, -0.5])[:, None, None] * length**2
-    return materialise(
-        Trajectories(
-            span=ends.velocity * length[:, None] + ends.acceleration * half_bend[:, None],
-            acceleration=settings.acceleration * trust[:, None] * ends.acceleration,
-            change=length * jnp.stack([first.variation, second.earlier_variation]),
-            curvature=known * (ends.variation - ends.earlier_variation) / gap,
-            uncertainty=jnp.log(ends.variance),
-        )
+    return Trajectories(
+        span=ends.velocity * length[:, None] + ends.acceleration * half_bend[:, None],
+        acceleration=settings.acceleration * trust[:, None] * ends.acceleration,
+        change=length * jnp.stack([first.variation, second.earlier_variation]),
+        curvature=known * (ends.variation - ends.earlier_variation) / gap,
+        uncertainty=jnp.log(ends.variance),
     )
 
 
+@stored
 def doubt(frames: Planes, paths: Trajectories, bounds: Bounds) -> Planes:
     """Grows where a pixel matches badly, or the trajectory at its far end does not lead back."""
     direction = jnp.array([1.0, -1.0])[:, None, None]
-    fields = materialise(direction[:, None] * paths.span)
+    fields = direction[:, None] * paths.span
     far = warp_each(jnp.concatenate([frames[:, None], paths.span], 1)[::-1], fields[:, None])
     seen = inside(fields, bounds)
-    mismatch = materialise(seen * jnp.abs(far[:, 0] - frames - direction * paths.change))
+    mismatch = seen * jnp.abs(far[:, 0] - frames - direction * paths.change)
     detour = seen * _length(far[:, 1:] - paths.span)
-    return materialise(MISMATCH_DOUBT * box_mean(mismatch, 1) + DETOUR_DOUBT * detour)
+    return MISMATCH_DOUBT * box_mean(mismatch, 1) + DETOUR_DOUBT * detour
 
 
+@stored
 def precedence(paths: Trajectories, doubt: Planes, settings: Settings) -> Planes:
     """Who is in front in a collision, from 0 for the hindmost to 1.
 
@@ -86,7 +87,7 @@ def precedence(paths: Trajectories, doubt: Planes, settings: Settings) -> Planes
     speed = _length(paths.span - jnp.mean(paths.span, (2, 3), keepdims=True))
     score = SPEED_CREDIT * jnp.minimum(speed, MOST_CREDITED_SPEED) - doubt
     best = SPEED_CREDIT * MOST_CREDITED_SPEED
-    return materialise(settings.adaptive * jnp.maximum(score + MOST_DOUBT, 0) / (best + MOST_DOUBT))
+    return settings.adaptive * jnp.maximum(score + MOST_DOUBT, 0) / (best + MOST_DOUBT)
 
 
 def _length(fields: Fields) -> Planes:
@@ -121,17 +122,18 @@ def _carry(paths: Trajectories, moves: Fields, precedence: Planes) -> tuple[Traj
     return jax.tree.map(carried, paths), blur(reached.astype(jnp.float32))
 
 
+@stored
 def _splat(paths: Trajectories, moves: Fields, guide: Plane) -> tuple[Trajectories, Planes]:
     """Each pixel takes the mean of what arrives, and common holes are filled trilaterally."""
     scalars = jnp.stack([paths.change, paths.curvature, paths.uncertainty], 1)
-    carried = materialise(jnp.concatenate([paths.span, paths.acceleration, scalars], 1))
+    carried = jnp.concatenate([paths.span, paths.acceleration, scalars], 1)
     landed, weight = lax.map(
         lambda side: splat_planes(*side, jnp.ones_like(guide)), (carried, moves)
     )
-    coverage = materialise(jnp.minimum(weight, 1))
+    coverage = jnp.minimum(weight, 1)
     total = coverage[0] + coverage[1]
     merged = add_up(coverage[:, None] * landed) / jnp.maximum(total, 1e-6)
     filled = fill_holes(merged, jnp.minimum(total, 1), guide, carried[0])
-    result = materialise(jnp.where(coverage[:, None] > HOLE, landed, filled))
+    result = jnp.where(coverage[:, None] > HOLE, landed, filled)
     span, acceleration, scalars = jnp.split(result, [2, 4], 1)
     return Trajectories(span, acceleration, *jnp.unstack(scalars, axis=1)), coverage

@@ -9,13 +9,13 @@ import jax.numpy as jnp
 from jax import lax
 from jaxtyping import Array, Float
 
-from vfi_jax.homdf import sor
 from vfi_jax.homdf.settings import Settings
 from vfi_jax.homdf.window import Displacements, Motion, Sides, Times, Window, displacements
+from vfi_jax.ops import sor
 from vfi_jax.ops.bounds import Bounds, inside, mask
 from vfi_jax.ops.filters import forward_gradient, gradient
-from vfi_jax.ops.fusion import add_up, materialise
-from vfi_jax.ops.types import Field, Plane, Scalar
+from vfi_jax.ops.fusion import add_up, stored
+from vfi_jax.ops.types import Field, Plane, Scalar, Stack
 from vfi_jax.ops.warp import Kernel, warp_each
 
 # Penalties on acceleration: a trace of one with three frames, and a ban with two.
@@ -57,19 +57,35 @@ def pose(window: Window, expected: Sides, settings: Settings) -> Problem:
 
 
 def energy(problem: Problem, motion: Motion, settings: Settings) -> Float[Array, ""]:
-    """Equation 21, which `refine` lowers."""
+    """Equation 21: E = E_data + α E_smooth + β E_consistent, which `refine` lowers."""
+    return (
+        data_energy(problem, motion, settings)
+        + settings.smoothness * jnp.sum(jnp.sqrt(roughness(motion, settings)))
+        + settings.consistency
+        * jnp.sum(problem.predicted * jnp.sqrt(drift(problem, motion, settings)))
+        + problem.steadiness * jnp.sum(motion[1] ** 2) / 2
+    )
+
+
+def data_energy(problem: Problem, motion: Motion, settings: Settings) -> Float[Array, ""]:
+    """Equations 9 and 18: Σ Ψ(r²) + γ Ψ(|∇r|²); r = I(p + d(t), t) − I − I′ t, Ψ = √(· + ε)."""
     warped, seen = observe(problem, displacements(motion, problem.times))
     residual = warped - problem.expected
     across, down = gradient(residual)
     brightness = jnp.sqrt(residual**2 + settings.data_epsilon)
     texture = jnp.sqrt(across**2 + down**2 + settings.data_epsilon)
-    return (
-        jnp.sum(seen * (brightness + settings.gradient_constancy * texture))
-        + settings.smoothness * jnp.sum(jnp.sqrt(_roughness(motion, settings)))
-        + settings.consistency
-        * jnp.sum(problem.predicted * jnp.sqrt(_drift(problem, motion, settings)))
-        + problem.steadiness * jnp.sum(motion[1] ** 2) / 2
-    )
+    return jnp.sum(seen * (brightness + settings.gradient_constancy * texture))
+
+
+def roughness(motion: Motion, settings: Settings) -> Plane:
+    """Under the root of equation 10: |∇u|² + |∇v|² + |∇w|² + |∇z|² + ε."""
+    across, down = forward_gradient(motion.reshape(4, *motion.shape[2:]))
+    return add_up(across**2 + down**2) + settings.smoothness_epsilon
+
+
+def drift(problem: Problem, motion: Motion, settings: Settings) -> Plane:
+    """Under the root of equation 22: |p′ − (m′ + m″)|² + ε, where m is the pixel's predecessor."""
+    return add_up((motion[0] - problem.predicted_velocity) ** 2) + settings.smoothness_epsilon
 
 
 def refine(problem: Problem, motion: Motion, settings: Settings) -> Motion:
@@ -84,8 +100,20 @@ def linearise(problem: Problem, motion: Motion, settings: Settings) -> sor.Syste
     """The Euler-Lagrange equations in (u, v, w, z), with the robust weights held fixed."""
     fields = displacements(motion, problem.times)
     tensor = _motion_tensor(problem, fields, settings)
-    anchor = settings.consistency * problem.predicted * lax.rsqrt(_drift(problem, motion, settings))
-    anchor = materialise(anchor)
+    anchor = _robust(settings.consistency * problem.predicted, drift(problem, motion, settings))
+    matrix, target = _pointwise_terms(problem, fields, tensor, anchor)
+    link = _robust(settings.smoothness, roughness(motion, settings))
+    return sor.System(matrix.reshape(4, 4, *link.shape), target.reshape(4, *link.shape), link)
+
+
+@stored
+def _pointwise_terms(
+    problem: Problem,
+    fields: Displacements,
+    tensor: Float[Array, "2 3 2 height width"],
+    anchor: Plane,
+) -> tuple[Float[Array, "2 2 2 2 height width"], Motion]:
+    """The data and consistency terms of equation 28, which tie no pixel to another."""
     is_velocity = jnp.arange(2)[:, None, None, None] == 0
     # Axes: (velocity or acceleration, x or y) of the equation, the same of the unknown, pixels.
     diagonal = jnp.where(is_velocity, anchor, problem.steadiness)[:, :, None, None]
@@ -96,9 +124,7 @@ def linearise(problem: Problem, motion: Motion, settings: Settings) -> sor.Syste
         matrix += jnp.outer(reach, reach)[:, None, :, None, None, None] * data[None, :, None, :2]
         pull = data[:, 0] * fields[side, 0] + data[:, 1] * fields[side, 1] - data[:, 2]
         target += reach[:, None, None, None] * pull
-    matrix, target = materialise((matrix, target))
-    link = settings.smoothness * lax.rsqrt(_roughness(motion, settings))
-    return sor.System(matrix.reshape(4, 4, *link.shape), target.reshape(4, *link.shape), link)
+    return matrix, target
 
 
 def observe(
@@ -109,26 +135,28 @@ def observe(
     return warp_each(problem.neighbours, fields, kernel), problem.weights[:, None, None] * seen
 
 
+@stored
 def _motion_tensor(
     problem: Problem, fields: Displacements, settings: Settings
 ) -> Float[Array, "2 3 2 height width"]:
     """Weighted products of the (x, y) derivatives with the (x, y, t) ones, for each side."""
     warped, seen = observe(problem, fields)
-    slopes = gradient((warped + problem.expected) / 2)
-    first = materialise(jnp.stack([*slopes, warped - problem.expected]))
+    first = _derivatives(warped, problem.expected)
     across, down = gradient(first)
-    brightness = seen * lax.rsqrt(first[2] ** 2 + settings.data_epsilon)
-    texture = seen * lax.rsqrt(across[2] ** 2 + down[2] ** 2 + settings.data_epsilon)
-    brightness, texture = materialise((brightness, settings.gradient_constancy * texture))
+    brightness = _robust(seen, first[-1] ** 2 + settings.data_epsilon)
+    slope_error = across[-1] ** 2 + down[-1] ** 2 + settings.data_epsilon
+    texture = _robust(settings.gradient_constancy * seen, slope_error)
     second = across[:2, None] * across + down[:2, None] * down
-    return materialise(brightness * first[:2, None] * first + texture * second)
+    return brightness * first[:2, None] * first + texture * second
 
 
-def _roughness(motion: Motion, settings: Settings) -> Plane:
-    across, down = forward_gradient(motion.reshape(4, *motion.shape[2:]))
-    return add_up(across**2 + down**2) + settings.smoothness_epsilon
+@stored
+def _derivatives(warped: Sides, expected: Sides) -> Float[Array, "3 2 height width"]:
+    """Along x, y and t."""
+    return jnp.stack([*gradient((warped + expected) / 2), warped - expected])
 
 
-def _drift(problem: Problem, motion: Motion, settings: Settings) -> Plane:
-    drift = add_up((motion[0] - problem.predicted_velocity) ** 2)
-    return drift + settings.smoothness_epsilon
+@stored
+def _robust(weight: Array | float, squared: Stack) -> Stack:
+    """2 Ψ′(s²) = 1 / √(s² + ε), times a term's weight."""
+    return weight * lax.rsqrt(squared)

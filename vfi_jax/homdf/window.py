@@ -7,7 +7,7 @@ from jaxtyping import Array, Float
 
 from vfi_jax.homdf.state import displacement
 from vfi_jax.ops.bounds import Bounds, shrunk
-from vfi_jax.ops.fusion import materialise
+from vfi_jax.ops.fusion import stored
 from vfi_jax.ops.pyramid import halve
 from vfi_jax.ops.types import Plane
 
@@ -38,20 +38,23 @@ class Window(NamedTuple):
             current=frames[0], neighbours=frames[1:], bounds=shrunk(self.bounds, 2)
         )
 
+    @stored
     def expected(self, variation: Plane, earlier_variation: Plane) -> Sides:
         """What each neighbour should show along the trajectory: I + I′ t (equation 2)."""
         towards = self.times[:, None, None]
-        return materialise(self.current + towards * jnp.stack([variation, earlier_variation]))
+        return self.current + towards * jnp.stack([variation, earlier_variation])
 
 
+@stored
 def displacements(motion: Motion, times: Times) -> Displacements:
-    return materialise(displacement(*motion, times[:, None, None, None]))
+    return displacement(*motion, times[:, None, None, None])
 
 
+@stored
 def from_displacements(fields: Displacements, times: Times) -> Motion:
     elapsed = -times[1]
     acceleration = 2 * (fields[1] + elapsed * fields[0]) / (elapsed * elapsed + elapsed)
-    return materialise(jnp.stack([fields[0] - acceleration / 2, acceleration]))
+    return jnp.stack([fields[0] - acceleration / 2, acceleration])
 
 
 def mirrored(fields: Displacements, times: Times) -> Displacements:

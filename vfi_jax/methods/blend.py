@@ -4,11 +4,10 @@ import functools
 import itertools
 from collections.abc import Iterable, Iterator
 
-import jax
-
 from vfi_jax.methods.interface import Frame, Interval
 from vfi_jax.methods.planes import Layout, Planes, from_unit, to_unit
 from vfi_jax.ops.types import Scalar
+from vfi_jax.programs import program
 
 
 class Blend:
@@ -24,7 +23,7 @@ def build(preset: str, weights: None) -> Blend:
     return Blend()
 
 
-@functools.partial(jax.jit, static_argnums=0)
+@program(static=1)
 def cross_fade(layout: Layout, first: Planes, second: Planes, t: Scalar) -> Planes:
     pairs = zip(to_unit(first, layout), to_unit(second, layout), strict=True)
     return from_unit(tuple(a + t * (b - a) for a, b in pairs), layout)

@@ -3,6 +3,9 @@
 from vfi_jax.homdf import synthesis
 from vfi_jax.homdf.settings import PAPER, QUALITY, Settings
 from vfi_jax.methods.motion.planned import Planned
+from vfi_jax.ops.layers import Plan
+from vfi_jax.ops.types import Scalar
+from vfi_jax.programs import program
 
 
 def build(preset: str, weights: None) -> Planned:
@@ -10,4 +13,9 @@ def build(preset: str, weights: None) -> Planned:
 
 
 def with_settings(settings: Settings, *, fast: bool = False) -> Planned:
-    return Planned(lambda interval, t: synthesis.plan(interval.span, t, settings), settings, fast)
+    return Planned(lambda interval, t: _plan(interval.span, t, settings), settings, fast)
+
+
+@program()
+def _plan(span: synthesis.Span, t: Scalar, settings: Settings) -> Plan:
+    return synthesis.plan(span, t, settings)

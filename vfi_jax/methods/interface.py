@@ -2,10 +2,14 @@
 
 from collections.abc import Callable, Iterable, Iterator
 from fractions import Fraction
-from typing import NamedTuple, Protocol
+from typing import NamedTuple, Protocol, TypeVar
+
+from jax import lax
 
 from vfi_jax.methods.planes import Layout, Planes
 from vfi_jax.ops.types import Flow, Scalar
+
+Tree = TypeVar("Tree")
 
 
 class Frame(NamedTuple):
@@ -42,3 +46,21 @@ class Method(Protocol):
         It dispatches jitted functions and never reads their results, so it also runs under
         `jax.jit` and `jax.vmap`.
         """
+
+
+def scan_intervals(
+    method: Method, clip: Planes, layout: Layout, use: Callable[[Interval], Tree]
+) -> Tree:
+    """Stacks what `use` makes of each interval of `analyse`, in one `lax.scan` over time.
+
+    The planes have evenly timed frames on their first axis. A method that carries a state from
+    frame to frame does this itself, in a `scan(clip, layout, use)`.
+    """
+    if hasattr(method, "scan"):
+        return method.scan(clip, layout, use)
+
+    def alone(pair: tuple[Planes, Planes]) -> Tree:
+        (interval,) = method.analyse([Frame(p, Fraction(k)) for k, p in enumerate(pair)], layout)
+        return use(interval)
+
+    return lax.map(alone, (tuple(p[:-1] for p in clip), tuple(p[1:] for p in clip)))

@@ -19,6 +19,7 @@ from vfi_jax.networks.matching import Fields, Pair, inside
 from vfi_jax.networks.micnn import Micnn, MicnnConfig
 from vfi_jax.ops.types import Flow, Plane, Scalar
 from vfi_jax.ops.warp import pad_edges
+from vfi_jax.programs import program
 
 Channels = Float[Array, "channels height width"]
 """All planes of a frame, at the size of the first."""
@@ -63,7 +64,7 @@ def build(preset: str, weights: Weights) -> MicnnMethod:
         return MicnnMethod(network, jax.device_put(weights.params), preset == "fast")
 
 
-@functools.partial(jax.jit, static_argnums=(0, 1, 2))
+@program(static=3)
 def _midpoint(
     network: Micnn, fast: bool, layout: Layout, params: Params, frames: tuple[Planes, Planes]
 ) -> _Middle:
@@ -82,7 +83,7 @@ def _render(layout: Layout, pair: tuple[Planes, Planes], middle: _Middle, t: Sca
     return _at_time(layout, pair, middle, t)
 
 
-@functools.partial(jax.jit, static_argnums=0)
+@program(static=1)
 def _at_time(layout: Layout, pair: tuple[Planes, Planes], middle: _Middle, t: Scalar) -> Planes:
     """Moves the midpoint and the nearer source to t, and fades from one to the other."""
     early, nearness = t < 0.5, jnp.abs(1 - 2 * t)
@@ -99,7 +100,7 @@ def _at_time(layout: Layout, pair: tuple[Planes, Planes], middle: _Middle, t: Sc
     return _as_planes(layout, near + (1 - weight) * (far - near), pair[0])
 
 
-@jax.jit
+@program()
 def _motion(flows: Fields) -> Flow:
     return jnp.moveaxis(warp_planes(flows[1] - flows[0], -flows[0]), 0, -1)
 
@@ -127,7 +128,7 @@ def _as_channels(planes: Planes, layout: Layout) -> Channels:
     return jnp.stack([plane if plane.shape == size else repeated(plane) for plane in unit])
 
 
-@functools.partial(jax.jit, static_argnums=0)
+@program(static=1)
 def _as_planes(layout: Layout, channels: Channels, like: Planes) -> Planes:
     def reduced(plane: Plane, size: tuple[int, ...]) -> Float[Array, "_rows _columns"]:
         if plane.shape == size:

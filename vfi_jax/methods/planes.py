@@ -8,7 +8,7 @@ import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, Float, Shaped
 
-from vfi_jax.ops.types import Plane
+from vfi_jax.ops.types import Plane, Stack
 
 Planes: TypeAlias = tuple[Shaped[Array | np.ndarray, "_height _width"], ...]
 
@@ -71,7 +71,7 @@ def from_unit(unit: tuple[Plane, ...], layout: Layout) -> Planes:
     return tuple(jnp.round(plane * layout.peak).astype(dtype) for plane in clipped)
 
 
-def luma(unit: tuple[Plane, ...], layout: Layout) -> Plane:
+def luma(unit: tuple[Array, ...], layout: Layout) -> Stack:
     """The plane that motion is estimated on. Alpha counts, so that a black shape is seen."""
     if layout.colour == "rgb":
         red, green, blue = (w * plane for w, plane in zip(LUMA_WEIGHTS, unit, strict=False))

@@ -29,7 +29,12 @@ def load_method(
     if preset not in PRESETS:
         raise VfiError(f"unknown preset {preset!r}; choose from {', '.join(PRESETS)}")
     loaded = find_weights(method, weights)
-    return build_method(loaded.method if loaded else method or DEFAULT_METHOD, preset, loaded)
+    try:
+        return build_method(loaded.method if loaded else method or DEFAULT_METHOD, preset, loaded)
+    except VfiError as error:
+        if weights is None:
+            raise
+        raise VfiError(f"{weights}: {error}") from error
 
 
 def build_method(name: str, preset: str, weights: "Weights | None") -> "Method":
@@ -41,7 +46,7 @@ def find_weights(method: str | None, path: str | os.PathLike[str] | None) -> "We
     name = method or DEFAULT_METHOD
     if path is None and name not in LEARNED_METHODS:
         return None
-    from vfi_jax.methods.weights import load_weights, shipped_path  # Imports Flax.
+    from vfi_jax.methods.weights import load_weights, shipped_path
 
     weights = load_weights(shipped_path(name) if path is None else path)
     if weights.method not in LEARNED_METHODS:

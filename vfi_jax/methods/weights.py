@@ -3,6 +3,7 @@
 Neither format can run code, and both name the method and the network they are for.
 """
 
+import functools
 import hashlib
 import json
 from collections.abc import Callable, Mapping
@@ -12,7 +13,6 @@ from typing import Any, NamedTuple, TypeAlias
 import jax
 import numpy as np
 import safetensors.numpy
-from flax.traverse_util import flatten_dict, unflatten_dict
 from jaxtyping import Array, PyTree
 
 from vfi_jax.errors import VfiError
@@ -85,13 +85,13 @@ def serialise(weights: Weights) -> bytes:
 
 def check_params(weights: Weights, init: Callable[[Array], Params]) -> None:
     """Refuses weights whose names or shapes are not those of `init(key)`, which is only traced."""
-    if _is_shipped(weights):  # Tracing would add a second to every start.
+    if is_shipped(weights):  # Tracing would add a second to every start.
         return
     try:
-        wanted = flatten_dict(jax.eval_shape(lambda: init(jax.random.key(0))), sep="/")
+        wanted = _by_name(jax.eval_shape(lambda: init(jax.random.key(0))))
     except Exception as error:  # Any layer may object to a config that a file made up.
         raise VfiError(f"the weights are for an impossible network ({gist(error)})") from error
-    given = flatten_dict(weights.params, sep="/")
+    given = _by_name(weights.params)
     faults = [
         *(f"lack {name}" for name in sorted(wanted.keys() - given.keys())),
         *(f"have the unknown {name}" for name in sorted(given.keys() - wanted.keys())),
@@ -174,16 +174,26 @@ def _parse_header(text: str, path: Path) -> dict[str, Any]:
     return header
 
 
-def _is_shipped(weights: Weights) -> bool:
+def is_shipped(weights: Weights) -> bool:
     path = shipped_path(weights.method)
     return path.exists() and _file_header(path)["checksum"] == weights.checksum()
 
 
+def _by_name(params: Params) -> dict[str, Any]:
+    """Flax can do this too, but is slow to import."""
+    leaves = jax.tree.leaves_with_path(params)
+    return {jax.tree_util.keystr(path, simple=True, separator="/"): leaf for path, leaf in leaves}
+
+
 def _flat(params: Params) -> dict[str, np.ndarray]:
-    flat = flatten_dict(params, sep="/")
+    flat = _by_name(params)
     with np.errstate(over="ignore", invalid="ignore"):  # It is refused as not finite.
         return {name: np.asarray(array, np.float32, order="C") for name, array in flat.items()}
 
 
 def _nested(flat: dict[str, np.ndarray]) -> Params:
-    return unflatten_dict(flat, sep="/")
+    nested: dict[str, Any] = {}
+    for name, array in flat.items():
+        *modules, last = name.split("/")
+        functools.reduce(lambda tree, key: tree.setdefault(key, {}), modules, nested)[last] = array
+    return nested

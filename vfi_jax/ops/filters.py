@@ -23,7 +23,9 @@ def shifted(planes: Stack, radius: int) -> dict[tuple[int, int], Stack]:
 def box_sum(planes: Stack, radius: int) -> Stack:
     """Sums the part of each square window that lies inside the frame."""
     ones, size = (1,) * planes.ndim, 2 * radius + 1
-    columns = lax.reduce_window(planes, 0.0, lax.add, (*ones[2:], size, 1), ones, "SAME")
+    columns = lax.reduce_window(
+        materialise(planes), 0.0, lax.add, (*ones[2:], size, 1), ones, "SAME"
+    )
     return lax.reduce_window(columns, 0.0, lax.add, (*ones[2:], 1, size), ones, "SAME")
 
 

@@ -1,21 +1,25 @@
 """A frame as a weighted mean of warps of its neighbours, planned small and drawn at any size."""
 
+from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
-import jax
 import jax.numpy as jnp
 from jax import lax
-from jaxtyping import Array, Float
+from jaxtyping import Array, Float, Shaped
 
-from vfi_jax.ops.fusion import add_up, materialise
-from vfi_jax.ops.resample import resample
-from vfi_jax.ops.types import Field, Plane, Scalar, Stack
+from vfi_jax.ops.fusion import add_up, materialise, only_if, stored
+from vfi_jax.ops.packed import pack, warp_packed
+from vfi_jax.ops.resample import Steps, enlarge_each
+from vfi_jax.ops.types import Plane, Scalar, Stack
 from vfi_jax.ops.warp import Kernel, warp_each, warp_plane
 
-# Most frames have no overlay stronger than this, and are drawn a fifth sooner without it.
+# Most frames have no overlay stronger than this, and are drawn a third sooner without it.
 FAINT_OVERLAY = 0.25
+# In pixels. Merging averages the motions that are this close to the heaviest one.
+SAME_MOTION = 1.0
 
-Channels = Float[Array, "channels height width"]
+Channels = Shaped[Array, "channels rows columns"]
+Warp = Callable[[Plane, Plane], list[Plane]]
 
 
 class Plan(NamedTuple):
@@ -32,63 +36,67 @@ class Plan(NamedTuple):
     """Added to the brightness, in 0..1."""
 
 
+@stored
 def flows_at(
     span: Float[Array, "motions 2 height width"], acceleration: Stack, t: Scalar
 ) -> Float[Array, "motions 2 2 height width"]:
     """The flows from time t to both ends of parabolas that cover `span` in unit time."""
     offsets = jnp.stack([-t, 1 - t])[:, None, None, None]
-    return materialise(offsets * span[:, None] + (acceleration * (t * (1 - t) / 2))[:, None])
+    return offsets * span[:, None] + (acceleration * (t * (1 - t) / 2))[:, None]
 
 
-@jax.jit
-def merge(plan: Plan) -> Plan:
-    """Reduces a plan to one motion, leaning to the heaviest of each frame's samples."""
-    lean = materialise(plan.weights**2 + 1e-12)[:, :, None]
-    flows = add_up(lean * plan.flows) / add_up(lean)
-    return plan._replace(flows=flows[None], weights=add_up(plan.weights)[None])
+def merge(plan: Plan, lumas: Float[Array, "2 height width"]) -> Plan:
+    """Reduces a plan to each pixel's heaviest motion, which is quicker to draw.
 
-
-@jax.jit
-def retime(middle: Plan, t: Scalar) -> Plan:
-    """Moves a one-motion plan from the midpoint to time t, along the parabolas of its flows."""
-    first, second = middle.flows[0]
-    span, acceleration = second - first, 4 * (first + second)
-    parts = [span, acceleration, middle.weights[0], middle.unmoved, middle.light[None]]
-    back = (0.5 - t) * span - acceleration * (0.5 - t) ** 2 / 2
-    maps = warp_each(materialise(jnp.concatenate(parts)), back)
-    weights = maps[4:8] * jnp.stack([1 - t, t] * 2)[:, None, None] + 1e-12
-    weights /= add_up(weights)
-    flows = flows_at(maps[None, :2], maps[None, 2:4], t)
-    return Plan(flows, weights[None, :2], weights[2:], middle.hold, 4 * t * (1 - t) * maps[8])
+    What that changes in the two frames' brightness goes into `light`, so only detail finer than
+    the plan's own grid is left to the one motion.
+    """
+    heaviest, most = plan.flows[0], plan.weights[0, :, None]
+    for flows, weights in zip(plan.flows[1:], plan.weights[1:, :, None], strict=True):
+        heaviest, most = jnp.where(weights > most, flows, heaviest), jnp.maximum(weights, most)
+    apart = (plan.flows - materialise(heaviest)) / SAME_MOTION
+    lean = materialise((plan.weights + 1e-9) / (1 + apart[:, :, 0] ** 2 + apart[:, :, 1] ** 2) ** 2)
+    flows = materialise(add_up(lean[:, :, None] * plan.flows) / add_up(lean)[:, None])[None]
+    samples = warp_each(lumas, jnp.concatenate([plan.flows, flows]))
+    lost = add_up(add_up(plan.weights * (samples[:-1] - samples[-1])))
+    return plan._replace(flows=flows, weights=add_up(plan.weights)[None], light=plan.light + lost)
 
 
 def draw(
     plan: Plan,
-    frames: Float[Array, "2 channels rows columns"],
-    overlay: Float[Array, "rows columns"],
-    zoom: tuple[float, float],
+    frames: Sequence[Channels] | Shaped[Array, "2 channels rows columns"],
+    overlay: Shaped[Array, "rows columns"],
+    zoom: Steps,
     kernel: Kernel,
-) -> Float[Array, "channels rows columns"]:
-    """Mixes the warps of frames that are `zoom` (down, across) times the plan's size."""
-    shape = frames.shape[2:]
-    scale = jnp.array(zoom[::-1])[:, None, None]
-    count = 2 * len(plan.flows)
-    flows = (plan.flows * scale).reshape(count, *plan.flows.shape[2:])
-    weights = plan.weights.reshape(count, *plan.weights.shape[2:])
-    has_overlay = jnp.max(overlay) > FAINT_OVERLAY
+    overlay_scale: Plane | None = None,
+) -> list[Plane]:
+    """Mixes the warps of two frames that are `zoom` (down, across) times the plan's size.
 
-    def add(sums: tuple[Channels, Plane], layer: tuple[Field, Plane, Array]) -> tuple[Any, None]:
-        field, planned = (rescale(maps, zoom, shape) for maps in layer[:2])
-        weight = lax.cond(
-            has_overlay, lambda: planned * unobstructed(warp_plane(overlay, field)), lambda: planned
-        )
-        warped = jnp.stack([warp_plane(plane, field, kernel) for plane in frames[layer[2]]])
-        return (sums[0] + weight * warped, sums[1] + weight), None
+    Frames are floats or unsigned integers, and each channel comes back as floats in their units.
+    Samples give way where they come from `overlay` times `overlay_scale`, which is on the plan's
+    grid.
+    """
+    shape = frames[0].shape[1:]
+    flows = plan.flows * jnp.array(zoom[::-1])[:, None, None]
+    warps = [_warp_of(frame, kernel) for frame in frames]
+    covered = _overlay_under(flows, overlay, overlay_scale, zoom, frames[0].dtype)
 
-    unmoved = rescale(plan.unmoved, zoom, shape) + 1e-9
-    start = (unmoved[0] * frames[0] + unmoved[1] * frames[1], unmoved[0] + unmoved[1])
-    (total, weight), _ = lax.scan(add, start, (flows, weights, jnp.arange(count) % 2))
-    return total / weight
+    def add(sums: tuple[list[Plane], Plane], motion: tuple[Array, ...]) -> tuple[Any, None]:
+        (totals, weight), (its_flows, weights, its_overlay) = sums, motion
+        maps = jnp.concatenate([its_flows, weights[:, None]], 1)
+        maps = enlarge_each(maps.reshape(6, *maps.shape[2:]), shape, zoom)
+        for warp, (across, down, planned), under in zip(
+            warps, (maps[:3], maps[3:]), its_overlay, strict=True
+        ):
+            share = planned * unobstructed(under / _peak(under.dtype))
+            totals = [t + share * s for t, s in zip(totals, warp(across, down), strict=True)]
+            weight += share
+        return (totals, weight), None
+
+    first, second = enlarge_each(plan.unmoved + 1e-9, shape, zoom)
+    start = ([first * a + second * b for a, b in zip(*frames, strict=True)], first + second)
+    (totals, weight), _ = lax.scan(add, start, (flows, plan.weights, covered))
+    return [total / weight for total in totals]
 
 
 def unobstructed(overlay: Stack) -> Stack:
@@ -96,6 +104,39 @@ def unobstructed(overlay: Stack) -> Stack:
     return (1 - overlay) ** 8 + 1e-4
 
 
-def rescale(planes: Stack, zoom: tuple[float, float], shape: tuple[Any, ...]) -> Stack:
-    """Enlarges by `zoom` (down, across), which may be less than one."""
-    return materialise(resample(planes, shape, (1 / zoom[0], 1 / zoom[1])))
+def _overlay_under(
+    flows: Float[Array, "motions 2 2 height width"],
+    overlay: Shaped[Array, "rows columns"],
+    scale: Plane | None,
+    zoom: Steps,
+    like: Any,
+) -> Shaped[Array, "motions 2 rows columns"]:
+    """How much of each sample comes from the overlay: in bytes, if frames are integers."""
+    shape, dtype = overlay.shape, jnp.uint8 if jnp.issubdtype(like, jnp.integer) else jnp.float32
+
+    def convert(plane: Plane) -> Array:
+        return (plane * 255 + 0.5).astype(dtype) if dtype == jnp.uint8 else plane
+
+    def warped() -> Array:
+        strength = overlay / _peak(overlay.dtype)
+        if scale is not None:
+            strength *= enlarge_each(scale[None], shape, zoom)[0]
+        warp = _warp_of(convert(strength)[None], "linear")
+        return lax.map(
+            lambda flow: convert(warp(*enlarge_each(flow, shape, zoom))[0] / _peak(dtype)),
+            flows.reshape(-1, *flows.shape[2:]),
+        ).reshape(len(flows), 2, *shape)
+
+    strongest = jnp.max(overlay) / _peak(overlay.dtype) if scale is None else jnp.max(scale)
+    return only_if(strongest > FAINT_OVERLAY, warped, jnp.zeros((len(flows), 2, *shape), dtype))
+
+
+def _warp_of(planes: Channels, kernel: Kernel) -> Warp:
+    if jnp.issubdtype(planes.dtype, jnp.integer):
+        packed = pack(planes, kernel)
+        return lambda across, down: warp_packed(packed, across, down)
+    return lambda *flow: [warp_plane(plane, jnp.stack(flow), kernel) for plane in planes]
+
+
+def _peak(dtype: Any) -> int:
+    return jnp.iinfo(dtype).max if jnp.issubdtype(dtype, jnp.integer) else 1

@@ -13,7 +13,7 @@ from jax import lax
 from jaxtyping import Array, Float, Int, Int16, Int32
 
 from vfi_jax.ops.bounds import Bounds, mask
-from vfi_jax.ops.fusion import add_up, materialise
+from vfi_jax.ops.fusion import add_up, materialise, stored
 from vfi_jax.ops.types import Plane, Scalar
 from vfi_jax.ops.warp import pad_edges, take
 
@@ -29,6 +29,7 @@ Levels: TypeAlias = Int16[Array, "rows columns"]
 Costs: TypeAlias = Int32[Array, "height width"]
 
 
+@stored
 def quantise(grey_levels: Plane | Scalar) -> Int16[Array, "*shape"]:
     return jnp.round(STEPS_PER_GREY_LEVEL * grey_levels).astype(jnp.int16)
 
@@ -81,7 +82,7 @@ def look_up(table: Table, places: Int32[Array, "rows columns"]) -> Levels:
 
 def difference(warped: Levels, expected: Levels, worst: Scalar, unseen: Scalar) -> Levels:
     """The absolute difference up to `worst` grey levels, and `unseen` for a sample outside."""
-    worst, unseen = materialise((quantise(worst), quantise(unseen)))
+    worst, unseen = quantise(worst), quantise(unseen)
     return jnp.where(warped == OUTSIDE, unseen, jnp.minimum(jnp.abs(warped - expected), worst))
 
 

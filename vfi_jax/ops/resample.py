@@ -29,12 +29,20 @@ def resample(
     return _along(partly, second, shape[second], steps[second])
 
 
+def enlarge_each(
+    planes: Float[Array, "count height width"], shape: tuple[Any, ...], zoom: Steps
+) -> list[Float[Array, "rows columns"]]:
+    """`resample` by 1 / `zoom`. Each plane's last pass fuses into its reader, and is not stored."""
+    wide = materialise(_along(planes, -1, shape[-1], 1 / zoom[1]))
+    return [_along(plane, -2, shape[-2], 1 / zoom[0]) for plane in jnp.unstack(wide)]
+
+
 def _along(planes: Array, axis: int, size: Any, step: Any) -> Array:
     length = planes.shape[axis]
     if any(map(jax.export.is_symbolic_dim, (length, size))) or isinstance(step, jax.Array):
         sources = jnp.arange(length)[:, None]
         weights = _weights(jnp, sources, _centres(jnp, length, size, step), step)
-        product = jnp.tensordot(planes.astype(jnp.float32), weights, (axis, 0), "highest")
+        product = jnp.tensordot(planes.astype(jnp.float32), weights, (axis, 0), precision="highest")
         return jnp.moveaxis(product, -1, axis)
     if step == 1 and size <= length:
         return lax.slice_in_dim(planes, 0, size, axis=axis).astype(jnp.float32)

@@ -75,6 +75,8 @@ def _looped(plane: Stack, horizontal: Kernels, vertical: Kernels) -> Stack:
     return lax.scan(add_row, jnp.zeros_like(plane), (jnp.arange(len(down)), down))[0]
 
 
-def _filter_rows(padded: Stack, across: Sequence[Stack]) -> Stack:
+def _filter_rows(
+    padded: Float[Array, "*stack height _padded_width"], across: Sequence[Stack]
+) -> Stack:
     width = across[0].shape[-1]
     return jnp.asarray(sum(weight * padded[..., i : i + width] for i, weight in enumerate(across)))

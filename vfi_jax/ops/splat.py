@@ -5,7 +5,7 @@ import jax.numpy as jnp
 from jax import lax
 from jaxtyping import Array, Bool, Float, UInt32
 
-from vfi_jax.ops.fusion import materialise
+from vfi_jax.ops.fusion import materialise, stored
 from vfi_jax.ops.types import Field, Flow, Image, Plane
 from vfi_jax.ops.warp import grid
 
@@ -46,6 +46,7 @@ def splat_planes(planes: Planes, field: Field, weight: Plane) -> tuple[Planes, P
     return materialise(total[:-1] / jnp.where(total[-1] > 1e-12, total[-1], 1)), total[-1]
 
 
+@stored
 def arrivals(
     field: Field, rank: Plane
 ) -> tuple[UInt32[Array, "height width"], Bool[Array, "height width"]]:

@@ -14,6 +14,7 @@ from vfi_jax.ops.fusion import add_up, materialise
 from vfi_jax.ops.types import Field, Flow, Image, Plane, Stack
 
 Kernel = Literal["linear", "cubic", "spline"]
+TAPS = {"linear": 2, "cubic": 4, "spline": 6}
 
 
 def warp(image: Image, flow: Flow, *, kernel: Kernel = "linear") -> Image:
@@ -83,10 +84,10 @@ def _sample(plane: Plane, field: Field, kernel: Kernel, slope_axis: int | None =
     ]
     left, top = map(jnp.floor, held)
     offsets = (held[0] - left, held[1] - top)
-    weights = [_tap_weights(offset, kernel) for offset in offsets]
+    weights = [tap_weights(offset, kernel) for offset in offsets]
     if (k := slope_axis) is not None:
         moves = (wanted[k] == held[k]).astype(jnp.float32)
-        weights[k] = jax.jvp(lambda d: _tap_weights(d, kernel), (offsets[k],), (moves,))[1]
+        weights[k] = jax.jvp(lambda d: tap_weights(d, kernel), (offsets[k],), (moves,))[1]
     across, down = weights
     taps = len(across)
     stride = width + taps - 1
@@ -126,7 +127,7 @@ def take(table: Shaped[Array, " size"], index: UInt32[Array, "*shape"]) -> Shape
     return lax.gather(table, index[..., None], numbers, (1,), mode="promise_in_bounds")
 
 
-def _tap_weights(offset: Float[Array, "*shape"], kernel: Kernel) -> list[Float[Array, "*shape"]]:
+def tap_weights(offset: Float[Array, "*shape"], kernel: Kernel) -> list[Float[Array, "*shape"]]:
     def outwards(d: Array) -> list[Array]:
         if kernel == "linear":
             return [1 - d]

@@ -1,9 +1,8 @@
 """The few sizes that motion is analysed at, so that a new frame size compiles little."""
 
 import dataclasses
-import functools
+import itertools
 import operator
-from collections.abc import Sequence
 from typing import Any, TypeAlias
 
 import jax
@@ -12,8 +11,15 @@ from jaxtyping import Array, Float, Shaped
 
 from vfi_jax.ops.layers import Plan
 from vfi_jax.ops.resample import Steps, resample
+from vfi_jax.ops.types import Field, Flow, Stack
 
 Shape: TypeAlias = tuple[int, int]
+
+# Each list ends with the canvas for all larger frames.
+SHAPES = ((96, 128), (288, 352), (272, 480))
+FAST_SHAPES = ((96, 128), (144, 176), (144, 256))
+# Two frames alone are analysed only once, so up to this size they keep all their pixels.
+PAIR_SHAPES = ((480, 640),)
 
 
 @dataclasses.dataclass(frozen=True)
@@ -46,39 +52,45 @@ class Canvas:
         shape = tuple(-(-size // coarser) for size in self._upright)
         return self.turn(resample(planes, shape, (down, across)))
 
+    def enlarge(self, planes: Stack, frame: tuple[Any, ...]) -> Float[Array, "*stack rows columns"]:
+        """From the canvas to the frame's own pixels."""
+        down, across = self.zoom(frame)
+        return resample(self.turn(planes), frame, (1 / down, 1 / across))
+
+    def enlarge_flow(self, flow: Field, frame: tuple[Any, ...]) -> Flow:
+        components = jnp.moveaxis(self.enlarge(flow, frame), 0, -1)
+        return self.turn_points(components) * jnp.array(self.zoom(frame)[::-1], jnp.float32)
+
     def turn(self, planes: Float[Array, "*stack _ _"]) -> Float[Array, "*stack _ _"]:
         """Between the frame's orientation and the canvas's, either way."""
         return planes.swapaxes(-1, -2) if self.transposed else planes
 
-    def turn_flows(self, flows: Float[Array, "*stack 2 _ _"]) -> Float[Array, "*stack 2 _ _"]:
-        return self.turn(jnp.flip(flows, -3)) if self.transposed else flows
+    def turn_points(self, points: Float[Array, "*stack 2"]) -> Float[Array, "*stack 2"]:
+        return points[..., ::-1] if self.transposed else points
 
     def turn_plan(self, plan: Plan) -> Plan:
-        return jax.tree.map(self.turn, plan)._replace(flows=self.turn_flows(plan.flows))
+        flows = jnp.flip(plan.flows, -3) if self.transposed else plan.flows
+        return jax.tree.map(self.turn, plan._replace(flows=flows))
 
     @property
     def _upright(self) -> Shape:
         return (self.shape[1], self.shape[0]) if self.transposed else self.shape
 
 
-def both_ways(shapes: Sequence[Shape]) -> list[Canvas]:
-    """The canvases that `choose` numbers."""
-    return [Canvas(shape, transposed) for transposed in (False, True) for shape in shapes]
+def choose(frame: tuple[Any, ...], *, fast: bool, pair: bool) -> tuple[list[Canvas], Any]:
+    """The canvases on offer, and the number of the one for this frame.
 
-
-def choose(shapes: Sequence[Shape], roomy: Sequence[Shape], height: Any, width: Any) -> Any:
-    """The number of a frame's canvas among `both_ways([*shapes, *roomy])`.
-
-    It is the first that holds the frame whole, or else the last of `shapes`. The sizes may be
-    traced.
+    That is the first to hold the frame whole, or else the one for larger frames. The number is
+    traced if the frame's size is symbolic.
     """
-    everything = [*shapes, *roomy]
+    usual = FAST_SHAPES if fast else SHAPES
+    shapes = (*usual, *PAIR_SHAPES) if pair and not fast else usual
+    height, width = (jnp.asarray(n) if jax.export.is_symbolic_dim(n) else n for n in frame)
     portrait = height > width
     short = height + portrait * (width - height)
     long = height + width - short
-    too_small = [(short > rows) | (long > columns) for rows, columns in everything]
-    first = sum(
-        functools.reduce(operator.and_, too_small[: k + 1]) * 1 for k in range(len(everything))
-    )
-    none = first == len(everything)
-    return first - none * (len(roomy) + 1) + portrait * len(everything)
+    too_small = ((short > rows) | (long > columns) for rows, columns in shapes)
+    first = sum(1 * so_far for so_far in itertools.accumulate(too_small, operator.and_))
+    number = first - (first == len(shapes)) * (len(shapes) - len(usual) + 1)
+    offered = [Canvas(shape, transposed) for transposed in (False, True) for shape in shapes]
+    return offered, number + portrait * len(shapes)

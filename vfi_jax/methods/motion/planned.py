@@ -3,26 +3,29 @@
 import dataclasses
 import functools
 import itertools
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator
+from typing import Any
 
 import jax
 import jax.numpy as jnp
 from jax import lax
 
-from vfi_jax.homdf.settings import Settings
-from vfi_jax.methods.interface import Frame, Interval
+from vfi_jax.homdf.settings import WHITE, Settings
+from vfi_jax.methods.interface import Frame, Interval, Tree
 from vfi_jax.methods.motion import tracked
-from vfi_jax.methods.motion.canvas import Canvas, Shape, both_ways, choose
-from vfi_jax.methods.motion.picture import Backdrop, paint
+from vfi_jax.methods.motion.canvas import Canvas, choose
+from vfi_jax.methods.motion.painting import FramePair, paint
+from vfi_jax.methods.motion.reduced import reduce
+from vfi_jax.methods.motion.tracked import Filtered, Tracked
 from vfi_jax.methods.planes import Layout, Planes
 from vfi_jax.ops import layers
 from vfi_jax.ops.types import Flow, Scalar, Stack
+from vfi_jax.programs import program, rehearse
 
-CANVASES = ((96, 128), (288, 352), (272, 480))
-# Two frames alone are analysed only once, so more of them keep all their pixels.
-PAIR_CANVASES = ((480, 640),)
+# In pixels. A larger frame is painted with one motion at each pixel, and with fewer taps.
+LARGE_FRAME = 600_000
 
-Planner = Callable[[tracked.Tracked, Scalar], layers.Plan]
+Planner = Callable[[Tracked, Scalar], layers.Plan]
 
 
 @dataclasses.dataclass(frozen=True)
@@ -30,48 +33,67 @@ class Planned:
     planner: Planner
     settings: Settings
     fast: bool = False
-    """Analyses smaller, and plans only the midpoint, with one motion that then serves any time."""
+    """Analyses on smaller canvases, and paints every frame as a large one."""
     run_in = 2
     look_ahead = 1
 
     def analyse(self, shot: Iterable[Frame], layout: Layout) -> Iterator[Interval]:
-        frames = iter(shot)
+        yield from self._begin(iter(shot), layout)
+
+    def _begin(self, frames: Iterator[Frame], layout: Layout) -> Iterator[Interval]:
+        """Not a generator, so that it does not hold on to the opening frames."""
         opening = list(itertools.islice(frames, 3))
         if len(opening) < 2:
-            return
-        roomy = PAIR_CANVASES if len(opening) == 2 and not self.fast else ()
-        canvases, size = self._canvases(roomy), opening[0].planes[0].shape
-        frames = itertools.chain(opening, frames)
-        del opening
-        if jax.export.is_symbolic_dim(size[0] * size[1]):
-            number = choose(CANVASES, roomy, *map(jnp.asarray, size))
-            yield from self._at_any_size(list(frames), layout, canvases, number)
-        else:
-            yield from self._on(canvases[choose(CANVASES, roomy, *size)], frames, layout)
+            return iter(())
+        size = opening[0].planes[0].shape
+        canvases, number = choose(size, fast=self.fast, pair=len(opening) == 2)
+        if isinstance(number, jax.Array):
+            return self._at_any_size([*opening, *frames], layout, canvases, number)
+        canvas = canvases[number]
+        if reduce.is_new(layout, canvas, opening[0].planes):
+            rehearse(lambda: next(self._on(canvas, opening, layout)).render(0.5))
+        return self._on(canvas, itertools.chain(iter(opening), frames), layout)
 
-    def _canvases(self, roomy: Sequence[Shape]) -> list[Canvas]:
-        shapes = [*CANVASES, *roomy]
-        return both_ways([(h // 2, w // 2) for h, w in shapes] if self.fast else shapes)
+    def scan(self, clip: Planes, layout: Layout, use: Callable[[Interval], Tree]) -> Tree:
+        canvas = self.canvas(clip[0].shape[1:], len(clip[0]))
+        interval = functools.partial(self._interval, layout, canvas)
+        return tracked.scan_shot(
+            clip, layout, canvas, self.settings, lambda *ends: use(interval(*ends))
+        )
+
+    def canvas(self, size: tuple[int, ...], frame_count: int) -> Canvas:
+        canvases, number = choose(size, fast=self.fast, pair=frame_count == 2)
+        return canvases[number]
 
     def _on(self, canvas: Canvas, shot: Iterable[Frame], layout: Layout) -> Iterator[Interval]:
-        for interval, backdrop in tracked.intervals(shot, layout, canvas, self.settings):
-            middle = layers.merge(self.planner(interval, 0.5)) if self.fast else None
-            yield Interval(
-                functools.partial(self._render, layout, canvas, interval, backdrop, middle),
-                functools.partial(_motion, canvas, backdrop.still.shape, interval.span.paths.span),
-            )
+        filtered = tracked.filter_shot(shot, layout, canvas, self.settings)
+        return (self._interval(layout, canvas, *ends) for ends in itertools.pairwise(filtered))
+
+    def _interval(
+        self, layout: Layout, canvas: Canvas, first: Filtered, second: Filtered
+    ) -> Interval:
+        interval, pair = tracked.between(layout, canvas, self.settings, first, second)
+        return Interval(
+            functools.partial(self._render, layout, canvas, interval, pair),
+            functools.partial(_flow, canvas, pair.still.shape, interval.span.paths.span),
+        )
 
     def _render(
-        self,
-        layout: Layout,
-        canvas: Canvas,
-        interval: tracked.Tracked,
-        backdrop: Backdrop,
-        middle: layers.Plan | None,
-        t: Scalar,
+        self, layout: Layout, canvas: Canvas, interval: Tracked, pair: FramePair, t: Scalar
     ) -> Planes:
-        plan = self.planner(interval, t) if middle is None else layers.retime(middle, t)
-        return paint(layout, canvas, "cubic" if self.fast else "spline", backdrop, plan, t)
+        plan = self.planner(interval, t)
+
+        def with_every_motion() -> Planes:
+            return paint(layout, canvas, "spline", pair, plan, t)
+
+        def with_one() -> Planes:
+            return paint(layout, canvas, "cubic", pair, _merge(plan, interval.span.frames), t)
+
+        if self.fast:
+            return with_one()
+        if not jax.export.is_symbolic_dim(pixels := pair.still.size):
+            return with_one() if pixels > LARGE_FRAME else with_every_motion()
+        return lax.cond(jnp.asarray(pixels) > LARGE_FRAME, with_one, with_every_motion)
 
     def _at_any_size(
         self, shot: list[Frame], layout: Layout, canvases: list[Canvas], number: jax.Array
@@ -86,8 +108,11 @@ class Planned:
             yield Interval(functools.partial(lax.switch, number, branches))
 
 
-@functools.partial(jax.jit, static_argnums=(0, 1))
-def _motion(canvas: Canvas, shape: Shape, spans: Stack) -> Flow:
-    zoom = canvas.zoom(shape)
-    flow = canvas.turn_flows(spans[0]) * jnp.array(zoom[::-1])[:, None, None]
-    return jnp.moveaxis(layers.rescale(flow, zoom, shape), 0, -1)
+@program()
+def _merge(plan: layers.Plan, frames: Stack) -> layers.Plan:
+    return layers.merge(plan, frames / WHITE)
+
+
+@program(static=2)
+def _flow(canvas: Canvas, shape: tuple[Any, ...], spans: Stack) -> Flow:
+    return canvas.enlarge_flow(spans[0], shape)

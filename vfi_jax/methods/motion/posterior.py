@@ -1,6 +1,5 @@
 """Hands HOMDF's posterior to the hybrid's networks."""
 
-import jax
 import jax.numpy as jnp
 
 from vfi_jax.homdf import synthesis
@@ -13,20 +12,21 @@ from vfi_jax.ops.bounds import shrunk
 from vfi_jax.ops.fusion import add_up
 from vfi_jax.ops.pyramid import halve
 from vfi_jax.ops.types import Scalar
+from vfi_jax.programs import program
 
 
-@jax.jit
+@program()
 def evidence_at(interval: Tracked, t: Scalar) -> Evidence:
     """The evidence for the whole frame at fraction t of the interval."""
     span = interval.span
     paths, coverage = synthesis.at_time(span, t)
     plan = synthesis.fuse(span, paths, coverage, t, QUALITY)
-    jumps = jnp.mean(jnp.concatenate([paths.change, interval.echoes]), (1, 2))
+    jumps = jnp.mean(jnp.concatenate([paths.change, interval.residuals]), (1, 2))
     return Evidence(
         frames=span.frames / WHITE,
         chroma=interval.chroma,
         camera=fit_camera(halve(add_up(plan.flows)) / 4, shrunk(span.bounds, 2)),
-        outer_residuals=interval.echoes / WHITE,
+        outer_residuals=interval.residuals / WHITE,
         overlay=interval.still * span.hold,
         bounds=span.bounds,
         origin=jnp.zeros(2, jnp.int32),

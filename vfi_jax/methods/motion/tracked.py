@@ -1,25 +1,28 @@
 """Runs HOMDF's filter along a shot, for the methods that build on it."""
 
 import itertools
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from fractions import Fraction
 from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
 import numpy as np
+from jax import lax
 from jaxtyping import Array, Float
 
 from vfi_jax.homdf import synthesis, tracking
 from vfi_jax.homdf.settings import Settings
 from vfi_jax.homdf.window import Window
-from vfi_jax.methods.interface import Frame
+from vfi_jax.methods.interface import Frame, Tree
 from vfi_jax.methods.motion.canvas import Canvas
-from vfi_jax.methods.motion.picture import Backdrop, Reduced, reduce, shared_bounds, stillness
+from vfi_jax.methods.motion.painting import FramePair
+from vfi_jax.methods.motion.reduced import Reduced, reduce, shared_bounds, stillness
 from vfi_jax.methods.planes import Layout, Planes
 from vfi_jax.ops.bounds import Bounds, fill_bars, inside, shrunk
 from vfi_jax.ops.types import Plane
 from vfi_jax.ops.warp import warp_each
+from vfi_jax.programs import program
 
 # Neighbouring intervals more unequal than this say little about each other.
 MOST_STRETCH = 4
@@ -31,7 +34,7 @@ class Tracked(NamedTuple):
     span: synthesis.Span
     still: Plane
     """1 where the brightness is the same in both frames, and in those before and after."""
-    echoes: Float[Array, "2 height width"]
+    residuals: Float[Array, "2 height width"]
     """How each pixel of the two frames differs from itself one frame further out."""
     chroma: Float[Array, "2 2 half_height half_width"]
     """Each frame's U and V in -0.5..0.5, at half the size of analysis, rounded up."""
@@ -57,42 +60,23 @@ def track_shot(
     """Without a canvas, the frames are analysed at their own size."""
     frames = list(shot)
     canvas = canvas or Canvas(frames[0].planes[0].shape)
-    return (tracked for tracked, _ in intervals(frames, layout, canvas, settings))
-
-
-def intervals(
-    shot: Iterable[Frame], layout: Layout, canvas: Canvas, settings: Settings
-) -> Iterator[tuple[Tracked, Backdrop]]:
-    for first, second in itertools.pairwise(_filter_shot(shot, layout, canvas, settings)):
-        yield between(layout, canvas, settings, first, second)
-
-
-def advance(
-    memory: tracking.Memory,
-    sources: tuple[Source, Source, Source],
-    elapsed: Any,
-    present: Any,
-    settings: Settings,
-) -> tuple[tracking.Memory, Filtered]:
-    """Filters the middle one of three frames. `present` is as in `Window`."""
-    frames = tuple(source.reduced for source in sources)
-    memory, estimate = _step(memory, frames, elapsed, present, settings)
-    return memory, Filtered(*sources, estimate)
+    pairs = itertools.pairwise(filter_shot(frames, layout, canvas, settings))
+    return (between(layout, canvas, settings, *pair)[0] for pair in pairs)
 
 
 def between(
     layout: Layout, canvas: Canvas, settings: Settings, first: Filtered, second: Filtered
-) -> tuple[Tracked, Backdrop]:
+) -> tuple[Tracked, FramePair]:
     sources = (first.own, second.own, first.before, second.after)
     still, reduced = stillness(layout, canvas, [source.planes for source in sources])
     frames = tuple(source.reduced for source in sources)
     tracked, bounds = _interval(frames, reduced, first.estimate, second.estimate, settings)
-    return tracked, Backdrop(
+    return tracked, FramePair(
         (first.own.planes, second.own.planes), bounds, still, tracked.span.hold
     )
 
 
-def _filter_shot(
+def filter_shot(
     shot: Iterable[Frame], layout: Layout, canvas: Canvas, settings: Settings
 ) -> Iterator[Filtered]:
     seen = ((Source(f.planes, reduce(layout, canvas, f.planes)), f.time) for f in shot)
@@ -107,13 +91,56 @@ def _filter_shot(
         elapsed = np.float32(np.clip(float(ratio), 1 / MOST_STRETCH, MOST_STRETCH))
         present = np.array([after is not None, before is not None], np.float32)
         sources = ((before or own)[0], own[0], (after or own)[0])
-        memory, filtered = advance(memory, sources, elapsed, present, settings)
+        memory, filtered = _advance(memory, sources, elapsed, present, settings)
         yield filtered
         if after is not None:
             before, own = own, after
 
 
-@jax.jit
+def scan_shot(
+    clip: Planes,
+    layout: Layout,
+    canvas: Canvas,
+    settings: Settings,
+    use: Callable[[Filtered, Filtered], Tree],
+) -> Tree:
+    """`filter_shot` as one `lax.scan`, over evenly timed frames on the planes' leading axis.
+
+    It stacks what `use` makes of each two consecutive frames.
+    """
+    count = len(clip[0])
+
+    def source(number: Array | int) -> Source:
+        planes = tuple(jnp.asarray(plane)[number] for plane in clip)
+        return Source(planes, reduce(layout, canvas, planes))
+
+    def take_frame(carry: tuple[tracking.Memory, Filtered], number: Array) -> tuple[Any, Tree]:
+        memory, last = carry
+        sources = (last.own, last.after, source(jnp.minimum(number + 1, count - 1)))
+        present = jnp.stack([number < count - 1, number > 0]).astype(jnp.float32)
+        memory, filtered = _advance(memory, sources, np.float32(1), present, settings)
+        return (memory, filtered), use(last, filtered)
+
+    # The first turn has no interval behind it. Dropping its result keeps the step in one place.
+    blank = Filtered(*[source(0)] * 3, tracking.blank_estimate(canvas.shape))
+    start = (tracking.blank_memory(canvas.shape, settings), blank)
+    return jax.tree.map(lambda leaf: leaf[1:], lax.scan(take_frame, start, jnp.arange(count))[1])
+
+
+def _advance(
+    memory: tracking.Memory,
+    sources: tuple[Source, Source, Source],
+    elapsed: Any,
+    present: Any,
+    settings: Settings,
+) -> tuple[tracking.Memory, Filtered]:
+    """Filters the middle one of three frames. `present` is as in `Window`."""
+    frames = tuple(source.reduced for source in sources)
+    memory, estimate = _step(memory, frames, elapsed, present, settings)
+    return memory, Filtered(*sources, estimate)
+
+
+@program()
 def _step(
     memory: tracking.Memory,
     frames: tuple[Reduced, ...],
@@ -127,7 +154,7 @@ def _step(
     return tracking.step(memory, window, settings)
 
 
-@jax.jit
+@program()
 def _interval(
     frames: tuple[Reduced, ...],
     still: Plane,
@@ -142,7 +169,7 @@ def _interval(
     span = synthesis.span(own, still, bounds, start, end, settings)
     outwards = jnp.stack([start.displacement(-start.elapsed), end.displacement(1.0)])
     seen = inside(outwards, bounds) * span.surrounded[:, None, None]
-    echoes = seen * (warp_each(outer, outwards, "spline") - own)
+    residuals = seen * (warp_each(outer, outwards, "spline") - own)
     return Tracked(
-        span, still, echoes, jnp.stack([frame.chroma for frame in frames[:2]])
+        span, still, residuals, jnp.stack([frame.chroma for frame in frames[:2]])
     ), unreduced

@@ -27,7 +27,7 @@ class System(NamedTuple):
     """Ties a pixel to the one on its right and the one below."""
 
 
-def solve(system: System, start: Fields, sweeps: int | Array) -> Fields:
+def solve(system: System, start: Fields, sweeps: int) -> Fields:
     """Improves `start` by `sweeps` sweeps."""
     count, height, width = start.shape
     matrix, target, link = materialise(system)

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from vfi_jax.methods.motion.canvas import Canvas
-from vfi_jax.methods.motion.picture import Backdrop, paint
+from vfi_jax.methods.motion.painting import FramePair, paint
 from vfi_jax.methods.planes import Layout
 from vfi_jax.ops.bounds import whole
 from vfi_jax.ops.layers import Plan
@@ -37,14 +37,14 @@ def test_every_plane_moves_by_its_own_pixels(layout, subsampling, canvas):
     flows = np.float32([[[-SHIFT, 0], [SHIFT, 0]]]) / canvas.zoom((HEIGHT, WIDTH))[1]
     flows = flows[..., :: -1 if canvas.transposed else 1, None, None] * small
     plan = Plan(flows, np.stack([[small / 2] * 2]), np.stack([0 * small] * 2), 0 * small, 0 * small)
-    nowhere = np.zeros((HEIGHT, WIDTH), np.float32)
-    backdrop = Backdrop(
+    nowhere = np.zeros((HEIGHT, WIDTH), np.uint8)
+    pair = FramePair(
         (first, second),
         whole((WIDTH, HEIGHT) if canvas.transposed else nowhere.shape),
         nowhere,
         0 * small,
     )
-    made = paint(layout, canvas, "cubic", backdrop, plan, 0.5)
+    made = paint(layout, canvas, "cubic", pair, plan, 0.5)
     for plane, truth, (_, x) in zip(made, middle, steps, strict=True):
         assert plane.dtype == dtype
         inner = np.s_[:, SHIFT // x : -SHIFT // x]
