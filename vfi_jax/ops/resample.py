@@ -25,16 +25,21 @@ def resample(
     # Whole rows are cheap to fetch and columns are dear, so columns go where there are fewest.
     reduces = isinstance(steps[0], float | int) and steps[0] > 1
     first, second = (-2, -1) if reduces else (-1, -2)
-    partly = materialise(_along(planes, first, shape[first], steps[first]))
-    return _along(partly, second, shape[second], steps[second])
+    partly = _in_rows(_along(planes, first, shape[first], steps[first]))
+    return _in_rows(_along(partly, second, shape[second], steps[second]))
 
 
 def enlarge_each(
     planes: Float[Array, "count height width"], shape: tuple[Any, ...], zoom: Steps
 ) -> list[Float[Array, "rows columns"]]:
     """`resample` by 1 / `zoom`. Each plane's last pass fuses into its reader, and is not stored."""
-    wide = materialise(_along(planes, -1, shape[-1], 1 / zoom[1]))
+    wide = _in_rows(_along(planes, -1, shape[-1], 1 / zoom[1]))
     return [_along(plane, -2, shape[-2], 1 / zoom[0]) for plane in jnp.unstack(wide)]
+
+
+def _in_rows(planes: Array) -> Array:
+    """Stores them row by row. After a gather of columns, XLA would keep columns together."""
+    return materialise(planes.ravel()).reshape(planes.shape)
 
 
 def _along(planes: Array, axis: int, size: Any, step: Any) -> Array:

@@ -12,6 +12,7 @@ from vfi_jax.homdf.settings import WHITE
 from vfi_jax.methods.motion.canvas import Canvas
 from vfi_jax.methods.planes import Layout, Planes, chroma, luma, subsampling, to_unit
 from vfi_jax.ops.bounds import Bounds, common, whole, within_bars
+from vfi_jax.ops.fusion import stored
 from vfi_jax.ops.types import Plane
 from vfi_jax.programs import program
 
@@ -56,7 +57,12 @@ def stillness(
     layout: Layout, canvas: Canvas, frames: Sequence[Planes]
 ) -> tuple[UInt8[Array, "rows columns"], Plane]:
     """Where brightness is the same in all the frames: in 0..255, and in 0..1 on the canvas."""
-    first, *others = (luma(to_unit(planes, layout), layout) for planes in frames)
-    change = functools.reduce(jnp.maximum, (jnp.abs(other - first) for other in others))
-    still = (255 * jnp.clip(2 - change / STILL, 0, 1) + 0.5).astype(jnp.uint8)
+    still = _unchanged([luma(to_unit(planes, layout), layout) for planes in frames])
     return still, canvas.reduce(still, still.shape) / 255
+
+
+@stored
+def _unchanged(lumas: Sequence[Plane]) -> UInt8[Array, "height width"]:
+    first, *others = lumas
+    change = functools.reduce(jnp.maximum, (jnp.abs(other - first) for other in others))
+    return (255 * jnp.clip(2 - change / STILL, 0, 1) + 0.5).astype(jnp.uint8)
