@@ -107,6 +107,7 @@ def test_several_workers_fill_a_y4m_file_and_a_pipe_in_order(vfi, convert):
     np.testing.assert_array_equal(video("three.y4m").luma[::2], video("in.y4m").luma)
 
 
+@pytest.mark.slow
 def test_two_processes_make_the_same_frames(plain):
     source, reference = plain
     statuses, printed = run_together(*[[source, "out.mkv", "--codec=ffv1"]] * 2)

@@ -61,6 +61,16 @@ def test_blur_is_the_light_along_the_motion(monkeypatch, speed, fps, degrees):
     assert 0.9 * travel <= method.samples <= travel + 2 * count
 
 
+def test_the_default_method_blurs_a_pan_along_its_motion(convert):
+    film = [texture(8 * n) for n in range(6)]
+    encode("in.mkv", film, "gray", "-vf scale=out_range=full -pix_fmt yuv420p -c:v ffv1")
+    convert("in.mkv", "out.mkv", "--factor=1", "--shutter=360", method=None)
+    light = np.mean([(texture(x) / 255) ** GAMMA for x in np.linspace(20.05, 27.95, 80)], axis=0)
+    wanted, inner = 255 * light ** (1 / GAMMA), np.s_[:, 12:-12]
+    assert np.abs(video("out.mkv").luma[3] - wanted)[inner].mean() < 1
+    assert np.abs(film[3] - wanted)[inner].mean() > 3
+
+
 @pytest.mark.parametrize("fps", [24, 9, 60])
 def test_blur_never_crosses_a_cut(convert, fps):
     noise = (

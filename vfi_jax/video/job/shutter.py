@@ -1,14 +1,13 @@
 """Motion blur: the light that an open shutter gathers along the motion."""
 
-import functools
 import math
 
-import jax
 import jax.numpy as jnp
 
 from vfi_jax.methods.interface import Interval
 from vfi_jax.methods.planes import Planes
 from vfi_jax.ops.types import Flow, Plane, Scalar
+from vfi_jax.programs import program
 from vfi_jax.video.linear_light import Colours, from_linear, to_linear
 
 # The fastest thing moves at most this far between samples, up to the most samples of an interval.
@@ -44,12 +43,12 @@ class Light:
         return _average(self._colours, self._sum, self._seconds)
 
 
-@jax.jit
+@program()
 def _longest(flow: Flow) -> Scalar:
     return jnp.nan_to_num(jnp.sqrt(jnp.max(flow[..., 0] ** 2 + flow[..., 1] ** 2)))
 
 
-@functools.partial(jax.jit, static_argnums=0, donate_argnums=1)
+@program(static=1)
 def _add(
     colours: Colours, total: tuple[Plane, ...] | None, planes: Planes, weight: Scalar
 ) -> tuple[Plane, ...]:
@@ -57,6 +56,6 @@ def _add(
     return weighted if total is None else tuple(map(jnp.add, total, weighted))
 
 
-@functools.partial(jax.jit, static_argnums=0)
+@program(static=1)
 def _average(colours: Colours, total: tuple[Plane, ...], weight: Scalar) -> Planes:
     return from_linear(tuple(channel / weight for channel in total), colours)
