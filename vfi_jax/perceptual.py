@@ -63,7 +63,7 @@ def feature_errors(
 
 def _features(network: Network, lumas: Float[Array, "batch height width"]) -> Iterator[Features]:
     def convolve(x: Features, name: str, stride: int = 1) -> Features:
-        kernel, bias = network[name]
+        kernel, bias = map(jnp.asarray, network[name])
         padding, layout = [(len(kernel) // 2,) * 2] * 2, ("NHWC", "HWIO", "NHWC")
         return (
             lax.conv_general_dilated(x, kernel, (stride, stride), padding, None, None, layout)

@@ -22,6 +22,8 @@ from vfi_jax.training.task import Config, Examples, Window
 
 # Of rendered bodies, in pixels from one source to the other.
 BODY_SPEED = 28.0
+# Bodies that are cut from the very picture behind them.
+CAMOUFLAGED_SHARE = 0.5
 MOST_NOISE = 3 / 255
 
 
@@ -78,7 +80,8 @@ def build(config: Config, windows: Sequence[Window], training: bool) -> Examples
             background = _filmed(frames, label, rng)
         pictures, seen, flows, confidence = _cut(background, data.crop, rng)
         if kind < data.rendered_share + data.mixed_share:
-            texture = any_label()[0][0] / np.float32(255) - ZERO_CHROMA
+            skin = frames if rng.random() < CAMOUFLAGED_SHARE else any_label()[0]
+            texture = skin[0] / np.float32(255) - ZERO_CHROMA
             times = (0, -background.t, 1 - background.t)
             bodies = random_bodies(rng, texture, times, data.crop, BODY_SPEED, cartoon=cartoon)
             pictures, body_flows, shown = jax.device_get(render(bodies, texture, pictures))
@@ -185,7 +188,7 @@ def _resample(
 def _recoloured(pictures: Pictures, rng: np.random.Generator) -> Pictures:
     """Varies tone, hue, light over time and grain."""
     pictures = turn_hues(pictures, rng)
-    contrast = rng.uniform(0.6, 1.2) * rng.choice([-1, 1], p=[0.15, 0.85])
+    contrast = rng.uniform(0.4, 1.2) * rng.choice([-1, 1], p=[0.15, 0.85])
     fading = rng.normal(0, 0.02) * (rng.random() < 0.15) * np.array([0, -1, 1])[:, None, None]
     lumas = 0.5 + contrast * (pictures[:, 0] - 0.5) + rng.normal(0, 0.05) + fading
     if rng.random() < 0.3:

@@ -27,7 +27,7 @@ FINE_ERROR = 0.25
 @dataclasses.dataclass(frozen=True)
 class LossConfig:
     volume_weight: float = 0.25
-    frame_weight: float = 40.0
+    frame_weight: float = 90.0
 
 
 @dataclasses.dataclass(frozen=True)

@@ -14,7 +14,7 @@ CAPSULES = 12
 # In radians a frame.
 FASTEST_SWING = 1.1
 
-Colours = Float[Array | np.ndarray, "3 rows columns"]
+Colours = Float[np.ndarray, "3 rows columns"]
 """Y in 0..1, and U and V around zero."""
 
 
@@ -87,7 +87,9 @@ def random_bodies(
 
 @jax.jit
 def render(
-    bodies: Bodies, texture: Colours, backgrounds: Float[Array, "times 3 height width"]
+    bodies: Bodies,
+    texture: Float[Array, "3 rows columns"],
+    backgrounds: Float[Array, "times 3 height width"],
 ) -> tuple[Array, Float[Array, "times 2 height width"], Float[Array, "height width"]]:
     """The frames; the flow from the first of them to each; and where it shows a body."""
     x, y = grid(backgrounds.shape[-2:])
@@ -119,7 +121,7 @@ def render(
     lookup = jnp.stack([u - x, v - y], 1) + bodies.patches[:, foremost].swapaxes(0, 1)
     pattern = warp_each(texture - jnp.mean(texture, (1, 2), keepdims=True), lookup[:, None])
     colours = jnp.concatenate([luma[:, None], painted[:, 1:3]], 1) + painted[:, 3:] * pattern
-    ends = _out_of(bodies.poses[..., foremost[0]].swapaxes(0, 1), u[0], v[0])
+    ends = _out_of(jnp.moveaxis(bodies.poses, 1, 0)[..., foremost[0]], u[0], v[0])
     flows = jnp.stack([ends[0] - x, ends[1] - y], 1)
     return colours + clear[:, None] * backgrounds, flows, clear[0] < 0.75
 
@@ -171,7 +173,7 @@ def _body(
 
 def _paint(rng: np.random.Generator, texture: Colours, cartoon: bool) -> np.ndarray:
     if rng.random() < 0.4:  # Much like what lies behind it.
-        colour = np.asarray(texture)[:, *rng.integers(texture.shape[1:])]
+        colour = texture[:, *rng.integers(texture.shape[1:])]
     else:
         colour = np.array([rng.uniform(0.03, 0.97), *rng.normal(0, 0.2 * rng.random(), 2)])
     return np.array([*colour, 0 if cartoon else rng.random() ** 1.5])
