@@ -32,6 +32,7 @@ def test_training_starts_from_homdf_s_own_frame(t):
     headless = jax.tree.map_with_path(
         lambda path, leaf: leaf * ("LightHead" not in jax.tree_util.keystr(path)), weights.params
     )
+    headless["Selector_0"]["LightHead_0"]["Conv_0"]["bias"] -= 10  # Nothing for the matcher.
     untrained = build_method("hybrid", "quality", weights._replace(params=headless))
     frames = frames_of("occlusion")
     apart = drawn(untrained, frames, t).astype(int) - drawn(load_method("homdf"), frames, t)

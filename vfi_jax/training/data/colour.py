@@ -12,6 +12,8 @@ Pictures: TypeAlias = Float[np.ndarray, "frames 3 height width"]
 ZERO_CHROMA = np.array([0, 128 / 255, 128 / 255], np.float32)[:, None, None]
 """What is added to a picture to store it in 0..1."""
 GREY_SHARE = 0.08
+# Pictures whose shapes differ in colour alone.
+EVEN_LUMA_SHARE = 0.05
 
 
 def to_yuv(rgb: Float[np.ndarray, "frames height width 3"]) -> Pictures:
@@ -22,7 +24,10 @@ def to_yuv(rgb: Float[np.ndarray, "frames height width 3"]) -> Pictures:
 
 
 def turn_hues(pictures: Pictures, rng: np.random.Generator) -> Pictures:
-    """Any hue and saturation, and sometimes none."""
+    """Any hue and saturation; sometimes no colour, and sometimes nothing else."""
+    if rng.random() < EVEN_LUMA_SHARE:
+        even = np.full_like(pictures[:, 0], rng.uniform(0.2, 0.8))
+        pictures = np.stack([even, 0.7 * (pictures[:, 0] - 0.5), pictures[:, 2]], 1)
     saturation = rng.uniform(0.5, 1.4) * (rng.random() > GREY_SHARE)
     turn = np.complex64(saturation * np.exp(2j * np.pi * rng.random()))
     chroma = (pictures[:, 1] + 1j * pictures[:, 2]) * turn

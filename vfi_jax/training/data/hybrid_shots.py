@@ -25,8 +25,6 @@ BODY_SCALE = 1.6
 FAST_SHARE = 0.15
 # Without ripples, the networks take all that motion does not explain for noise, and blur water.
 RIPPLING_SHARE = 0.5
-# Shots whose shapes differ in colour alone.
-EVEN_LUMA_SHARE = 0.025
 MOST_NOISE = 3 / 255
 # Of this many places in a window, the one that changes most is taken.
 PLACES_TRIED = 2
@@ -76,10 +74,8 @@ def random_shot(
 
 def degraded(shot: Shot, rng: np.random.Generator) -> Shot:
     """Varies tone, hue, crispness and grain, which web video has mostly lost."""
-    pictures = shot.pictures()
+    pictures = turn_hues(shot.pictures(), rng)
     lumas = pictures[:, 0].clip(0, 1) ** rng.uniform(0.75, 1.33) * rng.uniform(0.75, 1.15)
-    if rng.random() < EVEN_LUMA_SHARE:
-        pictures[:, 1], lumas = 0.6 * (lumas - 0.5), np.full_like(lumas, rng.uniform(0.2, 0.8))
     if rng.random() < 0.3:
         edged = np.pad(lumas, ((0, 0), (1, 1), (1, 1)), "edge")
         around = edged[:, 2:, 1:-1] + edged[:, :-2, 1:-1] + edged[:, 1:-1, 2:] + edged[:, 1:-1, :-2]
@@ -87,7 +83,7 @@ def degraded(shot: Shot, rng: np.random.Generator) -> Shot:
     if rng.random() < 0.5:
         lumas = lumas + MOST_NOISE * rng.random() ** 1.5 * rng.standard_normal(lumas.shape)
     pictures[:, 0] = lumas.clip(0, 1)
-    return shot.showing(turn_hues(pictures, rng))
+    return shot.showing(pictures)
 
 
 def _filmed(
