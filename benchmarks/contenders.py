@@ -39,8 +39,8 @@ def vfi_command(name: str, source: Path, target: Path | str, factor: int = 2) ->
 
 def doubling_command(name: str, source: Path) -> list[str]:
     """A process that writes the y4m `source` to its standard output at twice the rate."""
-    if name == "minterpolate":
-        return peers.minterpolate_command(source)
+    if name in peers.COMMANDS:
+        return peers.COMMANDS[name](source)
     if name in peers.PEERS or not HAS_PYAV:
         return worker_command(name, source)
     return vfi_command(name, source, "-")

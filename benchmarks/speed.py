@@ -23,6 +23,7 @@ from vfi_jax.evaluation.metrics import psnr
 from vfi_jax.evaluation.table import format_table
 
 WARM_UP_FRAMES = 4
+QUICK_PEERS = ("mvtools", "svp")
 HEADER = (
     *("Size", "Contender", "Frames", "Whole process, fps", "Steady, fps", "On device, fps"),
     *("CPU s a frame", "Compile, s", "Peak GiB", "PSNR"),
@@ -66,9 +67,13 @@ def parse_options() -> argparse.Namespace:
     add("--output", type=Path, required=True, help="gets speed.json and a chart for each size")
     add("--clip", type=Path, help="footage, scaled to each size; by default a rendered scene")
     add("--sizes", nargs="+", default=list(SIZES), help="names or WIDTHxHEIGHT")
-    add("--run", nargs="+", default=["vfi", "vfi:fast", "minterpolate", "dis", "rife"])
-    add("--frames", type=int, default=80, help="source frames for our methods")
-    add("--peer_frames", type=int, default=8, help="source frames for the peers")
+    add(
+        "--run",
+        nargs="+",
+        default=["vfi", "vfi:fast", "mvtools", "svp", "minterpolate", "dis", "rife"],
+    )
+    add("--frames", type=int, default=80, help="source frames for ours, MVTools and SVP")
+    add("--peer_frames", type=int, default=8, help="source frames for the slow peers")
     add("--skip_cold", action="store_true", help="use the usual compile cache; no compile time")
     add("--on_device", action="store_true", help="also time ours without reading and writing")
     options = parser.parse_args()
@@ -80,7 +85,7 @@ def parse_options() -> argparse.Namespace:
 
 def measure(name: str, size: str, footage: Footage, options: argparse.Namespace) -> Row:
     is_ours = name not in PEERS
-    length = options.frames if is_ours else options.peer_frames
+    length = options.frames if is_ours or name in QUICK_PEERS else options.peer_frames
     # Every contender is scored on the same frames.
     truths = footage.truths[: min(options.frames, options.peer_frames) - 1]
     with tempfile.TemporaryDirectory() as empty:

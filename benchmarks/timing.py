@@ -25,22 +25,25 @@ class Run(NamedTuple):
     """The first frames that did."""
 
 
-def run(command: Sequence[str], *, keep: int = 0, compile_cache: Path | None = None) -> Run:
-    """Reads y4m from the command's standard output, if it writes any, and keeps `keep` frames."""
+def run(command: Sequence[str], *, keep: int | None = 0, compile_cache: Path | None = None) -> Run:
+    """Reads y4m from the command's standard output, if it writes any, and keeps `keep` frames.
+
+    With None the output is thrown away unread, so that reading takes no core from the command.
+    """
     environment = dict(os.environ)
     if compile_cache is not None:
         environment["JAX_COMPILATION_CACHE_DIR"] = str(compile_cache)
+    output = subprocess.DEVNULL if keep is None else subprocess.PIPE
     arrivals, opening = [], []
     with tempfile.NamedTemporaryFile("r") as usage, tempfile.TemporaryFile("w+") as messages:
         watched = [sys.executable, "-S", "-m", "benchmarks.usage", usage.name, *command]
         start = time.perf_counter()
         with subprocess.Popen(
-            watched, stdout=subprocess.PIPE, stderr=messages, env=environment, cwd=ROOT
+            watched, stdout=output, stderr=messages, env=environment, cwd=ROOT
         ) as process:
-            assert process.stdout is not None
-            for planes in y4m.read(process.stdout):
+            for planes in y4m.read(process.stdout) if process.stdout else ():
                 arrivals.append(time.perf_counter() - start)
-                if len(opening) < keep:
+                if len(opening) < (keep or 0):
                     opening.append(planes)
         seconds = time.perf_counter() - start
         if process.returncode:

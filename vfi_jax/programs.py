@@ -93,19 +93,19 @@ class Program(Generic[Arguments, Result]):
 
     def __init__(self, function: Callable[Arguments, Result], static: int) -> None:
         functools.update_wrapper(self, function)
-        self._name = f"{function.__module__}.{function.__qualname__}"
+        self.name = f"{function.__module__}.{function.__qualname__}"
         self._function = _in_full_precision(function)
-        self._jitted = jax.jit(self._function, static_argnums=range(static))
-        self._static = static
+        self.jitted = jax.jit(self._function, static_argnums=range(static))
+        self.static = static
         self._versions: collections.OrderedDict[_Signature, _Version] = collections.OrderedDict()
         self._lock = threading.Lock()
 
     def __call__(self, *arguments: Arguments.args, **_: Arguments.kwargs) -> Result:
         if (signature := self._signature(arguments)) is None:
-            return self._jitted(*arguments)
+            return self.jitted(*arguments)
         version = self._version(signature)
         if _this_thread.rehearsed is None:
-            return version.executable.result()(*arguments[self._static :])
+            return version.executable.result()(*arguments[self.static :])
         _this_thread.rehearsed.append(version.executable)
         return jax.tree.map(lambda s: jnp.zeros(s.shape, s.dtype), version.results.result())
 
@@ -116,7 +116,7 @@ class Program(Generic[Arguments, Result]):
 
     def _signature(self, arguments: tuple[Any, ...]) -> _Signature | None:
         """None for a call that is traced, or spread over devices."""
-        leaves, structure = jax.tree.flatten(arguments[self._static :])
+        leaves, structure = jax.tree.flatten(arguments[self.static :])
         devices = set()
         for leaf in leaves:
             if isinstance(leaf, jax.core.Tracer):
@@ -130,7 +130,7 @@ class Program(Generic[Arguments, Result]):
         if device is None or isinstance(device, str):
             device = jax.local_devices(backend=device)[0]
         arrays = tuple((kind.shape, kind.dtype) for kind in map(jax.typeof, leaves))
-        constants = arguments[: self._static]
+        constants = arguments[: self.static]
         return _Signature(constants, structure, arrays, device, jax.config.jax_enable_x64)
 
     def _version(self, signature: _Signature) -> _Version:
@@ -171,7 +171,7 @@ class Program(Generic[Arguments, Result]):
         def function(*arguments: Any) -> Result:
             return self._function(*signature.constants, *arguments)
 
-        function.__name__ = self._name + (f".kept.{_release('vfi_jax')}" if _cache else "")
+        function.__name__ = self.name + (f".kept.{_release('vfi_jax')}" if _cache else "")
         cache, timer = _cache, threading.Timer(QUIET_SECONDS, _notice or (lambda: None))
         timer.start()
         try:
@@ -192,7 +192,7 @@ class Program(Generic[Arguments, Result]):
     def _key(self, signature: _Signature) -> str:
         device = signature.device
         target = (device.device_kind, device.id, device.client.platform_version)
-        described = repr((self._name, signature._replace(device=target), _toolchain()))
+        described = repr((self.name, signature._replace(device=target), _toolchain()))
         return hashlib.sha256(described.encode()).hexdigest()
 
 

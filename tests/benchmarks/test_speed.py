@@ -4,17 +4,18 @@ from xml.etree import ElementTree
 
 import numpy as np
 import pytest
+from scipy import ndimage
 
-from benchmarks import contenders, speed, timing
+from benchmarks import contenders, peers, speed, timing
 from benchmarks.footage import Footage
 from vfi_jax.evaluation.metrics import psnr
 
 
 @pytest.mark.parametrize("has_pyav", [True, False])
 def test_the_benchmark_scores_the_frames_that_it_times(tmp_path, monkeypatch, has_pyav):
-    peers = ["minterpolate"] if has_pyav else []
+    rivals = ["minterpolate"] if has_pyav else []
     words = ["--sizes=128x96", "--frames=4", "--peer_frames=3", "--skip_cold", "--run", "blend"]
-    monkeypatch.setattr(sys, "argv", ["speed", f"--output={tmp_path}", *words, *peers])
+    monkeypatch.setattr(sys, "argv", ["speed", f"--output={tmp_path}", *words, *rivals])
     monkeypatch.setattr(contenders, "HAS_PYAV", has_pyav)
     speed.main()
 
@@ -23,8 +24,20 @@ def test_the_benchmark_scores_the_frames_that_it_times(tmp_path, monkeypatch, ha
     expected = np.mean([psnr(frames[n - 1] / 2 + frames[n + 1] / 2, frames[n]) for n in (1, 3)])
     assert ours["psnr"] == pytest.approx(expected, abs=0.05)
     assert (ours["on_device_fps"] is None) == has_pyav
-    assert [row["contender"] for row in others] == peers
+    assert [row["contender"] for row in others] == rivals
     assert "blend" in ElementTree.parse(tmp_path / "128x96.svg").getroot().itertext()
+
+
+@pytest.mark.parametrize("peer", ["mvtools", "svp"])
+def test_the_vapoursynth_peers_draw_the_midpoints(peer):
+    if not peers.is_installed(peer):
+        pytest.skip(f"needs {peer}")
+    wall = ndimage.gaussian_filter(np.random.default_rng(0).uniform(-300, 555, (96, 160)), 2)
+    grey = np.full((48, 64), 128, np.uint8)
+    frames = [(np.uint8(wall[:, 2 * k : 2 * k + 128]), grey, grey) for k in range(5)]
+    made = [planes[0] for planes in peers.PEERS[peer](frames[::2])]
+    for middle, truth in zip(made, frames[1::2], strict=True):
+        assert psnr(middle[:, 8:-8], truth[0][:, 8:-8]) > 40
 
 
 def test_peak_memory_is_the_contenders_own():

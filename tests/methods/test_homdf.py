@@ -1,4 +1,5 @@
 import dataclasses
+import re
 from fractions import Fraction
 
 import jax
@@ -12,6 +13,7 @@ from vfi_jax.methods.homdf import with_settings
 from vfi_jax.methods.interface import Frame
 from vfi_jax.methods.planes import Layout
 from vfi_jax.methods.registry import load_method
+from vfi_jax.ops import fusion
 
 SHAPE = (96, 128)
 YUV = Layout("yuv")
@@ -50,10 +52,22 @@ def test_pulsing_light_beats_a_blend_by_three_decibels():
     assert score(without(intensity=0.0), "pulsing_light", range(13)) < blend + 1
 
 
-@pytest.mark.parametrize("preset", ["quality", "fast", "paper"])
+@pytest.mark.parametrize(
+    "preset", ["quality", *(pytest.param(p, marks=pytest.mark.slow) for p in ("fast", "paper"))]
+)
 @pytest.mark.parametrize("t", [0.5, 0.8])
 def test_every_preset_follows_a_pan_under_a_fade(preset, t):
     assert score(load_method("homdf", preset), "fading_pan", t=t) > 40
+
+
+def test_a_small_portrait_frame_is_turned_and_padded_and_comes_back():
+    scene = named_scene("fading_pan", *SHAPE)
+    first, truth, second = (planes(scene, t)[0][:70, :101].T for t in (1, 1.5, 2))
+    shot = [Frame((luma,), Fraction(k)) for k, luma in enumerate((first, second))]
+    (interval,) = load_method("homdf").analyse(shot, Layout("grey"))
+    assert psnr(np.asarray(interval.render(0.5)[0]), truth) > 38
+    flow = np.median(scene.flow(1, 2), (0, 1))[::-1]
+    np.testing.assert_allclose(np.median(interval.motion(), (0, 1)), flow, atol=0.1)
 
 
 def test_a_shot_without_an_interval_yields_nothing():
@@ -62,8 +76,25 @@ def test_a_shot_without_an_interval_yields_nothing():
     assert list(load_method("homdf").analyse([frame], YUV)) == []
 
 
+@pytest.mark.slow
+def test_the_default_method_has_no_loop_or_branch_that_a_gpu_would_wait_for(monkeypatch):
+    monkeypatch.setattr(fusion, "targets_cpu", lambda: False)
+    jax.clear_caches()
+    frame = planes(named_scene("accmot", *SHAPE), 0)
+
+    def middle(first, second):
+        shot = [Frame(first, Fraction(0)), Frame(second, Fraction(1))]
+        return next(load_method().analyse(shot, YUV)).render(0.5)
+
+    program = str(jax.make_jaxpr(middle)(frame, frame))
+    jax.clear_caches()
+    assert " scan[" in program
+    assert not re.search(r" (while|cond|scatter-add|scatter_add)\[", program)
+
+
+@pytest.mark.slow
 @pytest.mark.parametrize(
-    ("method", "preset"), [("homdf", "paper"), ("homdf", "quality"), ("hybrid", "fast")]
+    ("method", "preset"), [("homdf", "paper"), ("homdf", "quality"), ("hybrid", "quality")]
 )
 def test_every_jitted_function_lowers_for_accelerators(method, preset):
     def whole_method(first, second, t):

@@ -1,5 +1,7 @@
 """The maximum-likelihood measurement (equation 20): coarse to fine, then alternating with light."""
 
+import dataclasses
+import functools
 from typing import Any, NamedTuple
 
 import jax.numpy as jnp
@@ -79,6 +81,8 @@ def _solve_coarse(window: Window, finest: _Level, settings: Settings) -> Motion:
     """
     half, count = halve(jnp.concatenate(finest)), settings.coarse_levels
     shape = half.shape[1:]
+    smoothness, epsilon = settings.smoothness * settings.coarse_smoothness, settings.coarse_epsilon
+    settings = dataclasses.replace(settings, smoothness=smoothness, smoothness_epsilon=epsilon)
     _, stacks = lax.scan(lambda p, _: (crop_or_extend(halve(p), shape), p), half, length=count)
 
     def solve(coarser: Motion, numbered: tuple[Array, Array]) -> tuple[Motion, None]:
@@ -122,7 +126,8 @@ def _match(problem: Problem, motion: Motion, prediction: Motion, reach: search.R
     steady = mirrored(fields, times)
     guesses = jnp.stack([displacements(prediction, times), steady, jnp.zeros_like(fields)], 1)
     sides = (problem.expected, problem.neighbours, fields, guesses)
-    found = lax.map(lambda side: search.improve(*side, bounds, reach), sides)
+    improve = functools.partial(search.improve, bounds=bounds, reach=reach)
+    found = lax.map(lambda side: improve(*side), sides)
     # A pixel that steady motion takes out of the frame has only false matches within it.
     found = jnp.where(inside(steady, bounds)[:, None] == 0, steady, found)
     counted = problem.weights[:, None, None, None] > 0

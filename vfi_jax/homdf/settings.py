@@ -28,6 +28,10 @@ class Settings:
     """Weight of a second data term, on the image's gradient."""
     data_epsilon: float = 4.0
     smoothness_epsilon: float = 1e-2
+    coarse_smoothness: float = 1.0
+    """Scales α below the filter's own size."""
+    coarse_epsilon: float = 1e-2
+    """`smoothness_epsilon` there. A tiny one makes a flat flow too stiff for SOR to move it far."""
     half_size: bool = _static(True)
     """Filters at half the window's size, and refines only the posterior at the whole size."""
     search: bool = _static(True)
@@ -74,6 +78,7 @@ class Settings:
 
 
 QUALITY = Settings()
+FAST = Settings(coarse_levels=3, sweeps=4, alternations=2)
 PAPER = Settings(
     backward=0.0,
     smoothness=30.0,
@@ -81,6 +86,8 @@ PAPER = Settings(
     gradient_constancy=0.0,
     data_epsilon=1e-4,
     smoothness_epsilon=1e-4,
+    coarse_smoothness=0.25,
+    coarse_epsilon=0.1,
     half_size=False,
     search=False,
     warps=5,

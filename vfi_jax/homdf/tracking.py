@@ -62,7 +62,7 @@ def blank_memory(shape: tuple[int, ...], settings: Settings = QUALITY) -> Memory
     """What to start a shot with, for windows of this shape."""
     if settings.half_size:
         shape = tuple((size + 1) // 2 for size in shape)
-    plane, pair = np.zeros(shape, np.float32), np.zeros((2, *shape), np.float32)
+    plane, pair = jax.device_put([np.zeros(s, np.float32) for s in (shape, (2, *shape))])
     covariance = Covariance((plane,) * 6, (plane,) * 3)
     return Memory(Belief(State(pair, pair, pair, plane, plane), covariance), pair, plane)
 
@@ -129,7 +129,7 @@ def _filter(memory: Memory, window: Window, settings: Settings) -> tuple[Memory,
     guess = kalman.advance(belief.mean, stretch)
 
     found = measure(window, guess, predicted, history, settings)
-    measured = State(position, *found.motion, window.current, found.variation)
+    measured = State(position, found.motion[0], found.motion[1], window.current, found.variation)
 
     both = jax.tree.map(lambda *states: jnp.stack(states), guess, measured)
     misfits = lax.map(lambda state: noise.misfit(state, window, settings), both)

@@ -128,7 +128,7 @@ def _splat(paths: Trajectories, moves: Fields, guide: Plane) -> tuple[Trajectori
     scalars = jnp.stack([paths.change, paths.curvature, paths.uncertainty], 1)
     carried = jnp.concatenate([paths.span, paths.acceleration, scalars], 1)
     landed, weight = lax.map(
-        lambda side: splat_planes(*side, jnp.ones_like(guide)), (carried, moves)
+        lambda side: splat_planes(side[0], side[1], jnp.ones_like(guide)), (carried, moves)
     )
     coverage = jnp.minimum(weight, 1)
     total = coverage[0] + coverage[1]

@@ -47,7 +47,7 @@ class Window(NamedTuple):
 
 @stored
 def displacements(motion: Motion, times: Times) -> Displacements:
-    return displacement(*motion, times[:, None, None, None])
+    return displacement(motion[0], motion[1], times[:, None, None, None])
 
 
 @stored

@@ -1,15 +1,17 @@
 """HOMDF as a method. It needs no weights."""
 
 from vfi_jax.homdf import synthesis
-from vfi_jax.homdf.settings import PAPER, QUALITY, Settings
+from vfi_jax.homdf.settings import FAST, PAPER, QUALITY, Settings
 from vfi_jax.methods.motion.planned import Planned
 from vfi_jax.ops.layers import Plan
 from vfi_jax.ops.types import Scalar
 from vfi_jax.programs import program
 
+PRESETS = {"quality": QUALITY, "fast": FAST, "paper": PAPER}
+
 
 def build(preset: str, weights: None) -> Planned:
-    return with_settings(PAPER if preset == "paper" else QUALITY, fast=preset == "fast")
+    return with_settings(PRESETS[preset], fast=preset == "fast")
 
 
 def with_settings(settings: Settings, *, fast: bool = False) -> Planned:

@@ -6,7 +6,6 @@ from typing import TYPE_CHECKING
 import jax
 
 from vfi_jax.errors import VfiError
-from vfi_jax.homdf.settings import QUALITY
 from vfi_jax.methods import homdf
 from vfi_jax.methods.motion.planned import Planned
 from vfi_jax.methods.motion.posterior import evidence_at
@@ -37,7 +36,7 @@ def build(preset: str, weights: Weights) -> Planned:
     def planner(interval: Tracked, t: Scalar) -> Plan:
         return _plan(model, params, evidence_at(interval, t))
 
-    return Planned(planner, QUALITY, fast=preset == "fast")
+    return Planned(planner, homdf.PRESETS[preset], fast=preset == "fast")
 
 
 def _network(model: str) -> "Hybrid":

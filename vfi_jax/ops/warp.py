@@ -6,9 +6,10 @@ from typing import Any, Literal
 
 import jax
 import jax.numpy as jnp
+import numpy as np
 from jax import lax
 from jax.custom_derivatives import SymbolicZero
-from jaxtyping import Array, Float, Integer, Shaped, UInt32
+from jaxtyping import Array, Float, Integer, Shaped
 
 from vfi_jax.ops.fusion import add_up, materialise
 from vfi_jax.ops.types import Field, Flow, Image, Plane, Stack
@@ -121,7 +122,9 @@ _warp = jax.custom_jvp(lambda plane, field, kernel: _sample(plane, field, kernel
 _warp.defjvp(_warp_tangent, symbolic_zeros=True)
 
 
-def take(table: Shaped[Array, " size"], index: UInt32[Array, "*shape"]) -> Shaped[Array, "*shape"]:
+def take(
+    table: Shaped[Array | np.ndarray, " size"], index: Integer[Array, "*shape"]
+) -> Shaped[Array, "*shape"]:
     """`table[index]` without NumPy's wrapping of negative indices, which doubles its cost."""
     numbers = lax.GatherDimensionNumbers((), (0,), (0,))
     return lax.gather(table, index[..., None], numbers, (1,), mode="promise_in_bounds")

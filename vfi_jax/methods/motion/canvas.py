@@ -13,7 +13,7 @@ from vfi_jax.ops.layers import Plan
 from vfi_jax.ops.resample import Steps, resample
 from vfi_jax.ops.types import Field, Flow, Stack
 
-Shape: TypeAlias = tuple[int, int]
+Shape: TypeAlias = tuple[int, ...]
 
 # Each list ends with the canvas for all larger frames.
 SHAPES = ((96, 128), (288, 352), (272, 480))
