@@ -56,7 +56,7 @@ def mvtools(clip: Any) -> Any:
 
 
 def svp(clip: Any) -> Any:
-    """On the CPU, with its best renderer, and no scene detection."""
+    """On the CPU, with renderer 23 and uniform interpolation."""
     pyramid = clip.svp1.Super("{gpu:0}")
     vectors = core.svp1.Analyse(pyramid["clip"], pyramid["data"], clip, "{}")
     found = (part[key] for part in (pyramid, vectors) for key in ("clip", "data"))
