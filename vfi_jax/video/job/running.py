@@ -29,7 +29,7 @@ from vfi_jax.video.write.y4m import Y4mOutput
 T = TypeVar("T")
 
 # How many items may wait after each stage.
-DECODED_AHEAD, ANALYSED_AHEAD, DRAWN_AHEAD = 2, 1, 3
+DECODED_AHEAD, ANALYSED_AHEAD, DRAWN_AHEAD = 2, 1, 2
 
 
 @dataclasses.dataclass(frozen=True)
@@ -89,7 +89,9 @@ class _Run:
 
     def _encode(self, tasks: Iterable[Task], device: Any) -> Iterator[Coded]:
         renderer, ahead = self.renderer, self.threads.ahead
-        analysed = ahead(_on(device, renderer.analyse(tasks)), ANALYSED_AHEAD)
+        analysed = renderer.analyse(tasks)
+        if len(self.workers.devices) > 1:  # A lone worker has no core or no memory to spare.
+            analysed = ahead(_on(device, analysed), ANALYSED_AHEAD)
         drawn = ahead(_on(device, renderer.draw(analysed)), DRAWN_AHEAD)
         return self.job.output.encode(map(renderer.fetch, self._reported(drawn)))
 
