@@ -16,5 +16,5 @@ from vfi_jax.training.defaults import hybrid_config
 def get_config() -> ConfigDict:
     config = hybrid_config()
     config.update(num_steps=6000, frozen=("matcher", "Corrector_0"))
-    config.loss.perceptual_weight = 12.0
+    config.loss.perceptual_weight = 10.0
     return config

@@ -21,14 +21,14 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from vfi_jax import perceptual
+from vfi_jax import api, perceptual
 from vfi_jax.cli.main import main
 from vfi_jax.evaluation.colour import quantise, to_yuv420
 from vfi_jax.evaluation.scenes.catalogue import named_scene
 from vfi_jax.methods.blend import Blend
 from vfi_jax.methods.interface import Frame
 from vfi_jax.methods.planes import Layout
-from vfi_jax.methods.registry import METHODS
+from vfi_jax.methods.registry import METHODS, load_method
 
 ROOT = Path(__file__).parents[2]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
@@ -128,6 +128,7 @@ class Reader:
         assert language in ("sh", "python", "text"), "a block must name its language"
         with self.monkeypatch.context() as patch:
             if not re.search("interpolate_clip|estimate_motion", text):
+                patch.setattr(api, "_shipped", load_method)  # Else other tests would get these.
                 for name in METHODS:
                     module = importlib.import_module(f"vfi_jax.methods.{name}")
                     patch.setattr(module, "build", lambda *a, f=module.build: f(*a) and CrossFade())

@@ -5,7 +5,6 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from vfi_jax.evaluation.scoring import SECONDS, Figures, Result, summarise
-from vfi_jax.evaluation.scoring import evaluate as evaluate
 
 FORMAT_VERSION = 1
 HEADER = ("Input", "On", "Method", "Frames", "PSNR", "SSIM", "RMS", "MAE", "ms/frame")

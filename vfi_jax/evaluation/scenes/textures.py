@@ -52,7 +52,7 @@ def ripples(rng: np.random.Generator, height: int, width: int) -> Callable[[floa
 def _leaves(rng: np.random.Generator, height: int, width: int) -> Picture:
     """The dead-leaves model: shapes with power-law sizes, the small ones on top."""
     size = np.array([width, height]) * SUPERSAMPLING
-    canvas = Image.new("RGB", tuple(size.tolist()), (128, 128, 128))
+    canvas = Image.new("RGB", (int(size[0]), int(size[1])), (128, 128, 128))
     draw = ImageDraw.Draw(canvas)
     count = int(rng.uniform(0.3, 1.5) * height * width / PIXELS_PER_LEAF) + 4
     radii = np.sort(2.2 * SUPERSAMPLING * rng.uniform(0.002, 1, count) ** -0.6)[::-1]
