@@ -9,7 +9,7 @@ import pytest
 import vfi_jax
 from vfi_jax.cli.main import main
 from vfi_jax.evaluation.scenes.catalogue import named_scene
-from vfi_jax.methods.motion import planned
+from vfi_jax.methods.motion import canvas
 
 RUN_ALONE = """
 import sys
@@ -24,9 +24,9 @@ np.save("made.npy", artefact.call(*np.load("frames.npy"), *map(np.float32, sys.a
 @pytest.mark.slow
 @pytest.mark.parametrize(("method", "t"), [("micnn", [0.3]), ("hybrid", [])])
 def test_the_artefact_equals_the_library_with_jax_alone(tmp_path, pan, method, t, monkeypatch):
-    # One canvas traces sooner than four.
-    monkeypatch.setattr(planned, "CANVASES", ((48, 64),))
-    monkeypatch.setattr(planned, "PAIR_CANVASES", ())
+    # One shape of canvas traces sooner than four.
+    monkeypatch.setattr(canvas, "SHAPES", canvas.SHAPES[:1])
+    monkeypatch.setattr(canvas, "PAIR_SHAPES", ())
     frames = np.float32([pan(seed, 4)[::3] for seed in range(2)]).swapaxes(0, 1) / 255
     frames = frames[:, :, :63, :75]
     np.save(tmp_path / "frames.npy", frames)
