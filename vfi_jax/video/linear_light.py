@@ -96,21 +96,26 @@ def _curves(transfer: int) -> tuple[Curve, Curve]:
         TRANSFER_LINEAR: (lambda signal: signal, lambda light: light),
         TRANSFER_PQ: (_pq_light, _pq_signal),
         TRANSFER_HLG: (_hlg_light, _hlg_signal),
-    }.get(transfer, (lambda s: s**DISPLAY_GAMMA, lambda light: light ** (1 / DISPLAY_GAMMA)))
+    }.get(transfer, (lambda s: _power(s, DISPLAY_GAMMA), lambda x: _power(x, 1 / DISPLAY_GAMMA)))
 
 
 def _odd(curve: Curve, values: Plane) -> Plane:
     return jnp.sign(values) * curve(jnp.abs(values))
 
 
+def _power(base: Plane, exponent: float) -> Plane:
+    """XLA has vector code for these two on a CPU, and none for a power."""
+    return jnp.exp(exponent * jnp.log(base))
+
+
 def _pq_light(signal: Plane) -> Plane:
-    root = jnp.minimum(signal, PQ_MAX_SIGNAL) ** (1 / PQ_M2)
-    return (jnp.maximum(root - PQ_C1, 0) / (PQ_C2 - PQ_C3 * root)) ** (1 / PQ_M1)
+    root = _power(jnp.minimum(signal, PQ_MAX_SIGNAL), 1 / PQ_M2)
+    return _power(jnp.maximum(root - PQ_C1, 0) / (PQ_C2 - PQ_C3 * root), 1 / PQ_M1)
 
 
 def _pq_signal(light: Plane) -> Plane:
-    power = light**PQ_M1
-    return ((PQ_C1 + PQ_C2 * power) / (1 + PQ_C3 * power)) ** PQ_M2
+    power = _power(light, PQ_M1)
+    return _power((PQ_C1 + PQ_C2 * power) / (1 + PQ_C3 * power), PQ_M2)
 
 
 def _hlg_light(signal: Plane) -> Plane:

@@ -20,7 +20,6 @@ from vfi_jax.video.job import shutter
 from vfi_jax.video.job.chunks import Task
 from vfi_jax.video.job.compare import side_by_side
 from vfi_jax.video.job.intervals import SourceInterval
-from vfi_jax.video.linear_light import Colours
 
 # A frame whose mean is above this share of white cannot turn wholly black by moving.
 LIT_SHARE = 0.01
@@ -83,7 +82,7 @@ class Renderer:
     def _blurred(self, parts: Iterable[Analysed]) -> Iterator[Drawn]:
         """Averages what the shutter sees of the shot in which the frame's own moment lies."""
         for _, in_shot in itertools.groupby(parts, key=lambda part: part.task.interval.shot):
-            light, centre = shutter.Light(Colours.of(self.format)), None
+            light, centre = shutter.Light(self.format), None
             for task, motion in in_shot:
                 centre = task if task.exposure.is_centre else centre
                 opens, closes = task.exposure.seen

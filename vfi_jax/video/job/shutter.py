@@ -8,11 +8,13 @@ from vfi_jax.methods.interface import Interval
 from vfi_jax.methods.planes import Planes
 from vfi_jax.ops.types import Flow, Plane, Scalar
 from vfi_jax.programs import program
+from vfi_jax.video.ffmpeg.formats import Format
 from vfi_jax.video.linear_light import Colours, from_linear, to_linear
 
-# The fastest thing moves at most this far between samples, up to the most samples of an interval.
-SAMPLE_PIXELS = 1.0
-MAX_SAMPLES = 64
+# Between samples the fastest thing moves one pixel, or this share of a large frame's shorter side.
+SAMPLE_SHARE = 1 / 540
+# For one source picture's part of an exposure. It bounds the cost of violent motion.
+MAX_SAMPLES = 16
 # Samples of a whole interval, for a method that does not tell its motion.
 BLIND_SAMPLES = 16
 
@@ -20,8 +22,9 @@ BLIND_SAMPLES = 16
 class Light:
     """A weighted sum of frames, in linear light."""
 
-    def __init__(self, colours: Colours) -> None:
-        self._colours = colours
+    def __init__(self, format: Format) -> None:
+        self._colours = Colours.of(format)
+        self._sample_pixels = max(1, min(format.width, format.height) * SAMPLE_SHARE)
         self._sum: tuple[Plane, ...] | None = None
         self._seconds = 0.0
 
@@ -33,7 +36,7 @@ class Light:
         """Adds the frames from fraction `start` of the interval to `stop`, by the midpoint rule."""
         whole: float = BLIND_SAMPLES
         if interval.motion is not None:
-            whole = float(_longest(interval.motion())) / SAMPLE_PIXELS
+            whole = float(_longest(interval.motion())) / self._sample_pixels
         count = min(max(math.ceil(whole * (stop - start)), 1), MAX_SAMPLES)
         for index in range(count):
             t = start + (stop - start) * (index + 0.5) / count
