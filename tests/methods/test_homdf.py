@@ -70,6 +70,23 @@ def test_a_small_portrait_frame_is_turned_and_padded_and_comes_back():
     np.testing.assert_allclose(np.median(interval.motion(), (0, 1)), flow, atol=0.1)
 
 
+def test_a_repeating_pattern_moves_the_shorter_way():
+    ground = np.tile(np.random.default_rng(0).choice(np.uint8([60, 180]), (4, 4)), (3, 8))
+
+    def frame(shift):
+        return np.vstack(
+            [
+                np.full((48, 128), 150, np.uint8),
+                np.roll(ground.repeat(4, 0).repeat(4, 1), -shift, 1),
+            ]
+        )
+
+    shot = [Frame((frame(4 * k),), Fraction(k)) for k in range(4)]
+    for k, interval in enumerate(load_method("homdf").analyse(shot, Layout("grey"))):
+        miss = np.float32(interval.render(0.5)[0]) - frame(4 * k + 2)
+        assert np.abs(miss[56:, 16:-16]).mean() < 2
+
+
 def test_a_shot_without_an_interval_yields_nothing():
     frame = Frame(planes(named_scene("accmot", *SHAPE), 0), Fraction(0))
     assert list(load_method("homdf").analyse([], YUV)) == []

@@ -39,14 +39,23 @@ def test_training_starts_from_homdf_s_own_frame(t):
     assert np.mean(np.abs(apart) > 1) < 1e-3
 
 
-@pytest.mark.parametrize("preset", ["quality", "fast"])
-def test_it_beats_homdf_on_occlusions(preset):
+def test_it_beats_homdf_on_occlusions():
     def score(method):
         takes = [frames_of("occlusion", seed) for seed in range(3)]
         pairs = (zip(drawn(method, take), take[1::2], strict=True) for take in takes)
         return np.mean([psnr(made, truth.planes[0]) for pair in pairs for made, truth in pair])
 
-    assert score(load_method("hybrid", preset)) > score(load_method("homdf", preset))
+    assert score(load_method("hybrid")) > score(load_method("homdf"))
+
+
+@pytest.mark.slow
+def test_fast_runs_the_networks_only_with_weights_of_ones_own():
+    shipped, frames = load_weights(shipped_path("hybrid")), frames_of("occlusion")
+    own = shipped._replace(params=jax.tree.map(lambda array: array * 0.999, shipped.params))
+    plain = drawn(load_method("homdf", "fast"), frames)
+    for weights, same in ((shipped, True), (own, False)):
+        made = drawn(build_method("hybrid", "fast", weights), frames)
+        assert np.array_equal(made, plain) == same
 
 
 def test_new_frames_near_a_source_approach_it():

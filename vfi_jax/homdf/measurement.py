@@ -87,7 +87,8 @@ def _solve_coarse(window: Window, finest: _Level, settings: Settings) -> Motion:
 
     def solve(coarser: Motion, numbered: tuple[Array, Array]) -> tuple[Motion, None]:
         stack, scale = numbered
-        reach = search.Reach(NEXT_RADIUS, jnp.where(scale > 2, COARSER_RADIUS, NEXT_RADIUS))
+        allowed = jnp.where(scale > 2, COARSER_RADIUS, NEXT_RADIUS)
+        reach = search.Reach(NEXT_RADIUS, allowed, shortens=True)
         problem, motion = _enter(window, _Level.of(stack), scale, coarser, reach, settings)
         return lax.fori_loop(
             0, settings.warps, lambda _, m: median(refine(problem, m, settings)), motion

@@ -28,9 +28,13 @@ NEIGHBOURS = tuple(
 )
 LOCAL_MEAN_SHARE = 0.6
 MEDIAN_STEPS = 6
+# In pixels: how far from rest a pattern is sought, and over how much of it costs are pooled.
+REST_RADIUS, PATTERN_RADIUS = 3, 3
+# Halfway between two periods, the cost is at least this many times theirs.
+LEAST_RIDGE = 3.0
 # Costs are in grey levels a pixel.
 WORST_DIFFERENCE = 30.0
-ADOPTION_TOLL = 0.05
+ADOPTION_TOLL, SAME_COST = 0.05, 0.2
 STEP_TOLL, PIXEL_TOLL, STEP_HANDICAP = 0.6, 0.1, 0.1
 # Leaving the frame costs this many typical matches, or every poor match would flee there.
 UNSEEN_COST = 2.5
@@ -45,6 +49,8 @@ class Reach(NamedTuple):
     radius: int
     allowed: Array | None = None
     """A smaller radius, which may be traced. The loop keeps its length, so no GPU waits for it."""
+    shortens: bool = False
+    """Whether to search around rest too, for a nearer period of a repeating pattern."""
 
 
 def improve(
@@ -61,7 +67,8 @@ def improve(
     guesses = jnp.concatenate([guesses, _prevailing(field, counted / (1 + error))[None]])
     levels = pad_edges(levels, BLOCK_RADIUS, BLOCK_RADIUS)
     field = median(_adopt(levels, table, field, guesses, unseen))
-    return median(_step(levels, _fetch(table, field), field, reach, unseen))
+    field = median(_step(levels, _fetch(table, field), field, reach, unseen))
+    return _shorten(levels, table, field, unseen) if reach.shortens else field
 
 
 def _prevailing(field: Field, credit: Plane) -> Field:
@@ -123,6 +130,26 @@ def _step(
     best = lookup.cheapest(cost, (shifts + radius, handicaps, tolls.astype(jnp.int32)), shape)
     x, y = lookup.shifted_pixels(best, shifts[:, 1], shifts[:, 0])
     return pick(field, y * shape[1] + x) + jnp.stack([x, y]) - jnp.stack(grid(shape))
+
+
+def _shorten(image: Levels, table: lookup.Table, field: Field, unseen: Scalar) -> Field:
+    """Of two periods of a pattern that match equally well, takes the one nearer to rest.
+
+    The sign of a pattern is a poor match halfway between the two, which neither a flat area nor
+    a straight edge has.
+    """
+    rest = jnp.zeros_like(field)
+    near = median(_step(image, _fetch(table, rest), rest, Reach(REST_RADIUS), unseen))
+
+    def cost(flow: Field) -> Plane:
+        costs = _block_costs(
+            pad_edges(_fetch(table, flow), BLOCK_RADIUS, BLOCK_RADIUS), image, unseen
+        )
+        return box_mean(costs / BLOCK_COST, PATTERN_RADIUS)
+
+    own, nearer, halfway = lax.map(cost, jnp.stack([field, near, (field + near) / 2]))
+    as_good = (nearer <= own + SAME_COST) & (halfway > LEAST_RIDGE * (nearer + SAME_COST))
+    return jnp.where(as_good & (add_up(near**2) < add_up(field**2)), near, field)
 
 
 @stored
