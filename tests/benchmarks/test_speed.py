@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from scipy import ndimage
 
-from benchmarks import contenders, peers, speed, timing
+from benchmarks import contenders, peers, ratios, speed, timing
 from benchmarks.footage import Footage
 from vfi_jax.evaluation.metrics import psnr
 
@@ -40,6 +40,18 @@ def test_the_vapoursynth_peers_give_a_frame_for_each_interval(peer):
     if peer == "mvtools":  # SVP does not follow this texture.
         for middle, truth in zip(made, frames[1::2], strict=True):
             assert psnr(middle[:, 8:-8], truth[0][:, 8:-8]) > 40
+
+
+@pytest.mark.slow
+def test_the_ratios_are_over_mvtools(monkeypatch, capsys):
+    if not peers.is_installed("mvtools"):
+        pytest.skip("needs mvtools")
+    monkeypatch.setattr(ratios, "PEER_RUNS", {"128x96": ("mvtools", "blend")})
+    monkeypatch.setattr(sys, "argv", ["ratios", "--frames=4", "--only", "peers"])
+    ratios.main()
+    peer, ours = capsys.readouterr().out.splitlines()
+    assert peer.endswith("1.00 times MVTools' speed")
+    assert ours.startswith("128x96, blend: ")
 
 
 def test_peak_memory_is_the_contenders_own():
