@@ -31,7 +31,7 @@ CADENCE_HISTORY = 100
 # The search for a cadence looks far ahead only once a repeat is near, or where a shot starts with
 # a hint of one. It looks less far at large sizes.
 NEAR, LEAST_FAR, FAR = 6, 12, 56
-FAR_BYTES = 256 << 20
+FAR_BYTES = 168 << 20
 
 LOOK_AHEAD = CUT_CONTEXT + LONGEST_FREEZE + FAR
 """The most frames that are read beyond the one that is yielded."""

@@ -121,7 +121,10 @@ H264 = Codec(
     "h264",
     "libx264",
     r"yuv4(20|22|44)p(10le)?",
-    {"preset": "fast", "x264-params": "stitchable=1:cpu-independent=1:threads=4:rc-lookahead=10"},
+    {
+        "preset": "fast",
+        "x264-params": "stitchable=1:cpu-independent=1:threads=4:rc-lookahead=5:sync-lookahead=0",
+    },
     crf=14,
     max_crf=51,
     reorders=2,
