@@ -64,7 +64,8 @@ def program(
 
 def rehearse(work: Callable[[], Any]) -> None:
     """Loads or compiles, side by side, all the programs that `work` would call."""
-    _this_thread.rehearsed = started = []
+    started: list[Any] = []
+    _this_thread.rehearsed = started
     try:
         jax.eval_shape(lambda: work())  # A new function, since JAX traces each only once.
     finally:
@@ -160,10 +161,12 @@ class Program(Generic[Arguments, Result]):
         if _cache is None or (entry := _cache.read(self._key(signature))) is None:
             return None
         with contextlib.suppress(Exception):  # Whatever is wrong with it, compiling replaces it.
-            results, serialised = pickle.loads(entry)
+            results, (code, inputs, outputs) = pickle.loads(entry)
             version.results.set_result(results)
             device = signature.device
-            return serialize_executable.deserialize_and_load(*serialised, device.client, [device])
+            return serialize_executable.deserialize_and_load(
+                code, inputs, outputs, device.client, [device]
+            )
         return None
 
     def _compile(self, signature: _Signature, version: _Version) -> jax.stages.Compiled:

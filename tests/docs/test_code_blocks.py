@@ -211,7 +211,7 @@ def given_names(text):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("page", filter(blocks, PAGES), ids=lambda page: page.name)
+@pytest.mark.parametrize("page", list(filter(blocks, PAGES)), ids=lambda page: page.name)
 def test_the_blocks_of_a_page_run_in_order(page, template, tmp_path, monkeypatch):
     def refuse(*arguments, **_):
         pytest.fail(f"reached for the network: {arguments}")

@@ -99,7 +99,7 @@ def _at_whole_size(half: Estimate, window: Window, settings: Settings) -> Estima
     shape = window.current.shape
     motion = enlarge(2 * jnp.stack([half.velocity, half.acceleration]), 2, shape)
     scalars = jnp.stack([half.variation, half.earlier_variation, half.variance, half.flow_variance])
-    variation, earlier_variation, *variances = enlarge(scalars, 2, shape)
+    variation, earlier_variation, variance, flow_variance = enlarge(scalars, 2, shape)
     problem = pose(window, window.expected(variation, earlier_variation), settings)
     if settings.search:
         motion = outlines.sharpen(problem, motion)
@@ -109,7 +109,8 @@ def _at_whole_size(half: Estimate, window: Window, settings: Settings) -> Estima
         acceleration,
         variation,
         earlier_variation,
-        *variances,
+        variance,
+        flow_variance,
         half.elapsed,
         half.surrounded,
     )

@@ -83,8 +83,8 @@ def draw(
 
     def add(sums: tuple[list[Plane], Plane], motion: tuple[Array, ...]) -> tuple[Any, None]:
         (totals, weight), (its_flows, weights, its_overlay) = sums, motion
-        maps = jnp.concatenate([its_flows, weights[:, None]], 1)
-        maps = enlarge_each(maps.reshape(6, *maps.shape[2:]), shape, zoom)
+        small = jnp.concatenate([its_flows, weights[:, None]], 1)
+        maps = enlarge_each(small.reshape(6, *small.shape[2:]), shape, zoom)
         for warp, (across, down, planned), under in zip(
             warps, (maps[:3], maps[3:]), its_overlay, strict=True
         ):

@@ -121,8 +121,9 @@ def scan_shot(
         memory, filtered = _advance(memory, sources, np.float32(1), present, settings)
         return (memory, filtered), use(last, filtered)
 
+    first = source(0)
     # The first turn has no interval behind it. Dropping its result keeps the step in one place.
-    blank = Filtered(*[source(0)] * 3, tracking.blank_estimate(canvas.shape))
+    blank = Filtered(first, first, first, tracking.blank_estimate(canvas.shape))
     start = (tracking.blank_memory(canvas.shape, settings), blank)
     return jax.tree.map(lambda leaf: leaf[1:], lax.scan(take_frame, start, jnp.arange(count))[1])
 

@@ -73,7 +73,7 @@ def _compare(evidence: Evidence, samples: Samples, found: Subjects) -> tuple[Sta
     return jnp.concatenate(pictures), jnp.concatenate(hints)
 
 
-def _share(evidence: Evidence, logits: Stack) -> Plane:
+def _share(evidence: Evidence, logits: Float[Array, "4 rows columns"]) -> Plane:
     logit = enlarge(pixel_shuffle(logits), 2, evidence.still.shape)
     # Unlike HOMDF's, the matcher's flow is never exactly zero, and a still must stay exact.
     first, second = evidence.frames

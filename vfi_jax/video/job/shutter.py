@@ -43,6 +43,7 @@ class Light:
             self.add(interval.render(t), seconds / count)
 
     def average(self) -> Planes:
+        assert self._sum is not None
         return _average(self._colours, self._sum, self._seconds)
 
 
