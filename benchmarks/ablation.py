@@ -37,6 +37,10 @@ def variants() -> Iterator[tuple[str, Method]]:
         params = {**weights.params, part: jax.tree.map(np.zeros_like, weights.params[part])}
         method = build_method("hybrid", "quality", weights._replace(params=params))
         yield f"Hybrid without its {name}", method
+    selector = jax.tree.map(np.zeros_like, weights.params["Selector_0"])
+    selector["LightHead_0"]["Conv_0"]["bias"] -= 10  # Gives no pixel to the matcher.
+    shut = weights._replace(params={**weights.params, "Selector_0": selector})
+    yield "Hybrid without its matcher", build_method("hybrid", "quality", shut)
 
 
 def occluded_motion_error(method: Method) -> float:
