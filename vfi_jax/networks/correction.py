@@ -18,7 +18,7 @@ from vfi_jax.networks.evidence import Evidence, Vectors
 from vfi_jax.networks.matching import NOISE, squash
 from vfi_jax.ops.bounds import inside, shrunk
 from vfi_jax.ops.filters import box_mean, shifted
-from vfi_jax.ops.fusion import add_up, materialise
+from vfi_jax.ops.fusion import add_up, stored
 from vfi_jax.ops.layers import flows_at
 from vfi_jax.ops.pyramid import enlarge, halve
 from vfi_jax.ops.types import Stack
@@ -56,9 +56,10 @@ class Corrector(nn.Module):
         options, pictures, hints = jax.vmap(_survey)(evidence)
         features = Core(self.shape, self.dtype)(pictures, hints)
         controls = LightHead(2 * (CONTROLS + PROPOSALS), self.dtype)(features)
-        return jax.vmap(_correct)(evidence, options, materialise(controls))
+        return jax.vmap(_correct)(evidence, options, controls)
 
 
+@stored
 def _survey(evidence: Evidence) -> tuple[Options, Stack, Cells]:
     shape = evidence.still.shape
     vectors = jnp.concatenate([evidence.span, evidence.unprojected_span, evidence.acceleration])
@@ -69,7 +70,7 @@ def _survey(evidence: Evidence) -> tuple[Options, Stack, Cells]:
     spans, acceleration = jnp.split(cells[:12].reshape(6, 2, *cells.shape[1:]), [4])
     mean = (spans[0] + spans[1]) / 2
     around = shifted(mean, 3)
-    proposals = materialise(jnp.concatenate([spans, jnp.stack([around[k] for k in NEIGHBOURS])]))
+    proposals = jnp.concatenate([spans, jnp.stack([around[k] for k in NEIGHBOURS])])
 
     bend = (half[8:10] + half[10:12]) / 2
     textures, seen = _match(evidence, enlarge(proposals, 2, half.shape), bend[None])
@@ -91,17 +92,16 @@ def _survey(evidence: Evidence) -> tuple[Options, Stack, Cells]:
         evidence.circumstances(cells.shape),
     ]
     options = Options(proposals, wide.max(0) - wide, step, reach)
-    return materialise(
-        (options, 2 * squash(jnp.concatenate(pictures), 0.05), jnp.concatenate(hints))
-    )
+    return options, 2 * squash(jnp.concatenate(pictures), 0.05), jnp.concatenate(hints)
 
 
+@stored
 def _match(evidence: Evidence, spans: Stack, acceleration: Stack) -> tuple[Stack, Stack]:
     """Both frames at half size under each span, and where they were seen; frames come first."""
-    flows = materialise(evidence.into_sources(flows_at(spans, acceleration, evidence.t)) / 2)
+    flows = evidence.into_sources(flows_at(spans, acceleration, evidence.t)) / 2
     textures = matching.texture(halve(evidence.frames)[:, None, None])[:, 0]
     seen = inside(flows, shrunk(evidence.bounds, 2))
-    return materialise((warp_each(textures, flows).swapaxes(0, 1), seen.swapaxes(0, 1)))
+    return warp_each(textures, flows).swapaxes(0, 1), seen.swapaxes(0, 1)
 
 
 def _correct(
@@ -110,14 +110,19 @@ def _correct(
     changes = []
     for k, own in enumerate(jnp.split(controls, 2)):
         adoption, step, gain, *free = jnp.unstack(own[:CONTROLS])
-        choice = materialise(jax.nn.softmax(own[CONTROLS:] + COST_SHARPNESS * options.advantage, 0))
+        choice = _softmax(own[CONTROLS:] + COST_SHARPNESS * options.advantage)
         for axis in range(2):
             offers = options.proposals[:, axis] - options.proposals[k, axis]
             adopted = jnp.tanh(adoption) * add_up(choice * offers)
             changes.append(adopted + step * options.step[k, axis] + options.reach * free[axis])
         changes += [4 * options.reach * free[2], 4 * options.reach * free[3], gain]
     shape = evidence.still.shape
-    fine = enlarge(materialise(jnp.stack(changes)), 4, shape).reshape(2, 5, *shape) * evidence.gate
+    fine = enlarge(jnp.stack(changes), 4, shape).reshape(2, 5, *shape) * evidence.gate
     gains = jnp.stack([fine[:, 4]] * 2, 1)
     acceleration: Vectors = evidence.acceleration * (1 + gains) + fine[:, 2:4]
     return flows_at(evidence.span + fine[:, :2], acceleration, evidence.t)
+
+
+@stored
+def _softmax(logits: Cells) -> Cells:
+    return jax.nn.softmax(logits, 0)

@@ -39,7 +39,7 @@ def hybrid_config() -> ConfigDict:
 def matcher_config() -> ConfigDict:
     """The same network, with its matcher alone trained on flow."""
     config = _hybrid(matcher_task.LossConfig(), matcher_examples.DataConfig())
-    config.update(num_steps=11500, learning_rate=3e-3, clip_norm=2.0)
+    config.update(num_steps=18500, learning_rate=3e-3, clip_norm=2.0)
     config.frozen = ("Corrector_0", "Selector_0", "Core_0", "LightHead_0")
     with config.unlocked():
         config.stage = matcher_task.STAGE

@@ -12,7 +12,7 @@ from vfi_jax.networks.hybrid.samples import HOMDF_SETS, Samples, chroma_samples,
 from vfi_jax.networks.hybrid.subjects import Subjects
 from vfi_jax.networks.matching import NOISE, squash
 from vfi_jax.ops.filters import box_mean
-from vfi_jax.ops.fusion import add_up
+from vfi_jax.ops.fusion import add_up, stored
 from vfi_jax.ops.pyramid import enlarge, halve
 from vfi_jax.ops.shuffle import pixel_shuffle
 from vfi_jax.ops.types import Plane, Stack
@@ -36,6 +36,7 @@ class Selector(nn.Module):
         return jax.vmap(_share)(evidence, LightHead(4, self.dtype)(features))
 
 
+@stored
 def _compare(evidence: Evidence, samples: Samples, found: Subjects) -> tuple[Stack, Stack]:
     """At half the size, both frames and how well each is borne out; at a quarter, the features."""
     lumas, chromas = samples.lumas, chroma_samples(evidence, samples.flows)

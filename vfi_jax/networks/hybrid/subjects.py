@@ -10,6 +10,7 @@ from vfi_jax.networks.matcher.camera import Flows, camera_flows, with_camera
 from vfi_jax.networks.matcher.network import STRIDE, second_share
 from vfi_jax.networks.matcher.refiner import Motion
 from vfi_jax.ops.bounds import inside, shrunk
+from vfi_jax.ops.fusion import stored
 from vfi_jax.ops.pyramid import enlarge, halve
 from vfi_jax.ops.warp import warp_each
 
@@ -25,6 +26,7 @@ class Subjects(NamedTuple):
     features: Float[Array, "features quarter_height quarter_width"]
 
 
+@stored
 def stabilise(evidence: Evidence) -> Float[Array, "2 4 rows columns"]:
     """Both sources in colour at half the size, as a camera at the new frame's place sees them."""
     colour = jnp.concatenate([halve(evidence.frames)[:, None], evidence.chroma], 1)

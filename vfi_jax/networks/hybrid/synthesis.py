@@ -9,7 +9,7 @@ from vfi_jax.networks.evidence import Evidence
 from vfi_jax.networks.hybrid.samples import HOMDF_SETS, BySample, Samples, without_matcher
 from vfi_jax.networks.matching import NOISE, squash
 from vfi_jax.ops.filters import box_mean, gradient
-from vfi_jax.ops.fusion import add_up, materialise
+from vfi_jax.ops.fusion import add_up, stored
 from vfi_jax.ops.layers import Plan
 from vfi_jax.ops.pyramid import enlarge, halve
 from vfi_jax.ops.separable import convolve_planes
@@ -63,11 +63,12 @@ def select(evidence: Evidence, shares: Float[Array, "2 height width"], selection
     return Prior(_with_matcher(homdf, (selection * shares)[None]), selection)
 
 
+@stored
 def describe(evidence: Evidence, samples: Samples, prior: Prior) -> tuple[Stack, Stack]:
     """The interpolator's pictures, which are blind to local brightness, and its hints."""
     shape = evidence.still.shape
     weights = prior.weights * samples.clear
-    mixed = materialise(add_up(add_up(weights * samples.lumas)) / add_up(add_up(weights)))
+    mixed = add_up(add_up(weights * samples.lumas)) / add_up(add_up(weights))
     detail = mixed - box_mean(mixed, 2)
     apart = (without_matcher(samples.lumas) - mixed).reshape(6, *shape)
     pictures = 2 * squash(jnp.concatenate([detail[None], apart, samples.outer_residuals]), 0.04)
@@ -88,28 +89,18 @@ def describe(evidence: Evidence, samples: Samples, prior: Prior) -> tuple[Stack,
     if prior.has_matcher:
         hints += map(pixel_unshuffle, 2 * squash(samples.lumas[HOMDF_SETS] - mixed, 0.04))
         hints.append(2 * halve(prior.weights[HOMDF_SETS]))
-    return materialise((pictures, jnp.concatenate(hints)))
+    return pictures, jnp.concatenate(hints)
 
 
 def draw(evidence: Evidence, samples: Samples, prior: Prior, head: Stack) -> tuple[Plan, Plane]:
     shape, t = evidence.still.shape, evidence.t
-    maps = Maps(*jnp.split(materialise(head), [6, 7, 9, 13, len(head) - 2 * prior.has_matcher]))
+    maps = Maps(*jnp.split(head, [6, 7, 9, 13, len(head) - 2 * prior.has_matcher]))
     # Corrections vanish at both ends of the interval, so that each frame's share follows the time.
     centrality, homdf_share = 4 * t * (1 - t), 1 - prior.selection
 
-    log_odds = _with_matcher(
-        *(m.reshape(-1, 2, *head.shape[1:]) for m in (maps.log_odds, maps.matcher_log_odds))
-    )
-    limit = MOST_LOG_ODDS * centrality**2 * evidence.gate
-    weights = materialise(
-        prior.weights * jnp.exp(limit * jnp.tanh(enlarge(log_odds, 2, shape) / 3))
-    )
-    used = materialise(weights * samples.clear)
-    shares = materialise(add_up(used) + 1e-12)
-    pair = materialise(add_up(used * samples.lumas) / shares)
-    share = materialise(shares[1] / (shares[0] + shares[1]))
-
-    filtered = materialise(convolve_planes(pair[:, None], *_kernels(maps.taps, shape))[:, 0])
+    weights = _reweigh(prior.weights, maps, MOST_LOG_ODDS * centrality**2 * evidence.gate)
+    pair, share = _each_frame(weights * samples.clear, samples.lumas)
+    filtered = convolve_planes(pair[:, None], *_kernels(maps.taps, shape))[:, 0]
     outer = 0.2 * OUTER_RESIDUAL_LIMIT * squash(samples.outer_residuals, OUTER_RESIDUAL_LIMIT)
     outer = homdf_share * add_up(enlarge(maps.outer_gains, 2, shape) * outer)
     residual = pixel_shuffle(maps.residual)[: shape[0], : shape[1]]
@@ -118,7 +109,7 @@ def draw(evidence: Evidence, samples: Samples, prior: Prior, head: Stack) -> tup
     )
     # They also vanish where all samples agree exactly.
     freedom = centrality * squash(samples.disagreement, NOISE / 2) * evidence.gate
-    light = materialise(homdf_share * evidence.light + freedom * change)
+    light = homdf_share * evidence.light + freedom * change
 
     hold = evidence.hold + evidence.gate * jnp.tanh(enlarge(maps.hold, 2, shape)[0]) / 2
     hold = homdf_share * jnp.maximum(hold, 0)
@@ -126,6 +117,22 @@ def draw(evidence: Evidence, samples: Samples, prior: Prior, head: Stack) -> tup
     frame = drawn + hold * evidence.still * (_mix(samples.lumas[-1], t) - drawn)
     weights /= add_up(add_up(weights))
     return Plan(samples.flows, weights[:-1], weights[-1], hold, light), frame
+
+
+@stored
+def _reweigh(weights: BySample, maps: Maps, most_log_odds: Plane) -> BySample:
+    parts = (
+        part.reshape(-1, 2, *part.shape[1:]) for part in (maps.log_odds, maps.matcher_log_odds)
+    )
+    log_odds = enlarge(_with_matcher(*parts), 2, weights.shape)
+    return weights * jnp.exp(most_log_odds * jnp.tanh(log_odds / 3))
+
+
+@stored
+def _each_frame(weights: BySample, lumas: BySample) -> tuple[Float[Array, "2 height width"], Plane]:
+    """The mix of each frame's own samples, and the second frame's share."""
+    shares = add_up(weights) + 1e-12
+    return add_up(weights * lumas) / shares, shares[1] / (shares[0] + shares[1])
 
 
 def _revivable(evidence: Evidence, weights: Stack) -> Stack:
@@ -136,14 +143,15 @@ def _with_matcher(homdf: Stack, matcher: Stack) -> BySample:
     return jnp.concatenate([homdf[:HOMDF_SETS], matcher, homdf[HOMDF_SETS:]])
 
 
+@stored
 def _kernels(
     taps: Float[Array, "maps rows columns"], shape: tuple[Any, ...]
 ) -> Float[Array, "2 2 taps height width"]:
     """For each axis and frame, kernels near an impulse that sum to one, shared by 2×2 pixels."""
     sides = jnp.unstack(TAP_GAIN * taps.reshape(2, 2, -1, *taps.shape[1:]), axis=2)
     radius = len(sides) // 2
-    kernels = materialise(jnp.stack([*sides[:radius], 1 - add_up(sides), *sides[radius:]], 2))
-    return materialise(kernels.repeat(2, -1).repeat(2, -2))[..., : shape[0], : shape[1]]
+    kernels = jnp.stack([*sides[:radius], 1 - add_up(sides), *sides[radius:]], 2)
+    return kernels.repeat(2, -1).repeat(2, -2)[..., : shape[0], : shape[1]]
 
 
 def _mix(pair: Stack, share: Array) -> Plane:
