@@ -141,9 +141,10 @@ class Reader:
     def python(self, text):
         if file := re.match(r"# (\w+\.py)\n", text):
             Path(file[1]).write_text(text)
-        if re.search(r"^\w.*\bcore\b", text, re.MULTILINE) and "vapoursynth" in text:
-            compile(text, "block", "exec")  # Its source filter is a plugin of the user's player.
-            return
+        if "vapoursynth" in text:
+            core = pytest.importorskip("vapoursynth").core
+            node = core.std.BlankClip(width=32, height=32, length=4)
+            self.names |= {"node": node, "video_in": node, "container_fps": 23.976}
         if '"in.mp4"' in text and not Path("in.mp4").exists():
             write_video(Path("in.mp4"))
         self.names |= given_names(text)

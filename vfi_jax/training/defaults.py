@@ -32,7 +32,7 @@ def micnn_config() -> ConfigDict:
 
 def hybrid_config() -> ConfigDict:
     """The shipped hybrid's network, with every part trained on the new frame."""
-    data = hybrid_examples.DataConfig(rendered_share=0.2, bodies_share=0.2, uses=48)
+    data = hybrid_examples.DataConfig(rendered_share=0.15, bodies_share=0.35, uses=48)
     return _hybrid(hybrid_task.LossConfig(chroma_weight=0.15), data)
 
 

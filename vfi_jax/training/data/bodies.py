@@ -13,6 +13,9 @@ from vfi_jax.ops.warp import grid, warp_each
 CAPSULES = 12
 # In radians a frame.
 FASTEST_SWING = 1.1
+# Scenes of nothing but bats and balls in fast, straight flight. A network that seldom sees these
+# learns to erase them, since the background behind them matches too.
+FLYING_SHARE = 0.55
 
 Colours = Float[np.ndarray, "3 rows columns"]
 """Y in 0..1, and U and V around zero."""
@@ -62,8 +65,10 @@ def random_bodies(
     moments = np.concatenate([times, np.add(times, shutter)])
     capsules: list[_Capsule] = []
     paints, wanted = [], rng.integers(3, CAPSULES + 1)
+    flying = rng.random() < FLYING_SHARE
     while len(capsules) < wanted:
-        body = _body(rng, moments, size, speed * rng.uniform(0.05, 1) ** 0.8, scale)
+        pace = rng.uniform(0.45, 1.3) if flying else rng.uniform(0.05, 1) ** 0.8
+        body = _body(rng, moments, size, pace * speed, scale, flying)
         palette = [_paint(rng, texture, cartoon) for _ in range(rng.integers(1, 4))]
         capsules += body
         paints += [palette[rng.integers(len(palette))] for _ in body]
@@ -138,7 +143,12 @@ def _out_of(pose: Sequence[Array | int] | Array, u: Array, v: Array) -> tuple[Ar
 
 
 def _body(
-    rng: np.random.Generator, moments: np.ndarray, size: int, speed: float, scale: float
+    rng: np.random.Generator,
+    moments: np.ndarray,
+    size: int,
+    speed: float,
+    scale: float,
+    flying: bool,
 ) -> list[_Capsule]:
     def heading(most: float) -> complex:
         return most * np.exp(2j * np.pi * rng.random())
@@ -150,14 +160,16 @@ def _body(
         step = heading(1) * np.exp(twist * (1 + rng.normal(0, 0.08) * moments))
         return _Capsule(origin, step, (length, radius, radius * rng.uniform(0.6, 1.3)))
 
-    kind = rng.choice(["figure", "bat", "ball", "slab"], p=[0.55, 0.15, 0.15, 0.15])
+    odds = [0, 0.65, 0.35, 0] if flying else [0.55, 0.15, 0.15, 0.15]
+    kind = rng.choice(["figure", "bat", "ball", "slab"], p=odds)
     velocity = heading(speed * (rng.random() if kind in ("figure", "slab") else 1))
     path = velocity * moments + heading(0.1 * speed * rng.random()) * moments**2 / 2
     origin = complex(*rng.uniform(0.1, 0.9, 2)) * size + path
     if kind == "ball":
         return [capsule(origin, rng.uniform(0, 3), rng.uniform(1.2, 7), 0.1 * speed)]
     if kind == "bat":
-        return [capsule(origin, rng.uniform(8, 35), rng.uniform(0.6, 2.5), 0.6 * speed)]
+        swing = speed * (0.05 if flying else 0.6)
+        return [capsule(origin, rng.uniform(8, 40), rng.uniform(0.6, 3.5), swing)]
     if kind == "slab":
         return [capsule(origin, rng.uniform(0, 60), rng.uniform(8, 26), 0.2 * speed)]
     stature = rng.uniform(0.5, 1.5)
