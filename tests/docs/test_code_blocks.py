@@ -34,9 +34,9 @@ ROOT = Path(__file__).parents[2]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 BLOCK = re.compile(r"^```(\w*)\n(.*?)^```$", re.DOTALL | re.MULTILINE)
 
-# These install software, run the tests themselves, or work for many minutes.
+# These install software, run the tests themselves, work for many minutes, or need a player.
 NOT_RUN = re.compile(
-    r"(git|make|pip|uv|source|pytest|\.ci/\w+|python -m benchmarks|launch/train_hybrid)\b"
+    r"(git|make|pip|uv|source|pytest|\.ci/\w+|python -m benchmarks|launch/train_hybrid|vspipe|mpv)\b"
 )
 SYNOPSIS = re.compile(r"\[flags\]")
 # Each of these becomes the plain command that it would start, on this machine alone.
