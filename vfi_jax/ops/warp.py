@@ -51,8 +51,13 @@ def pad_edges(
     planes: Shaped[Array, "*stack height width"], before: int, after: int
 ) -> Shaped[Array, "*stack padded_height padded_width"]:
     """Repeats the edge pixels of the last two axes."""
-    margins = [(0, 0)] * (planes.ndim - 2) + [(before, after)] * 2
-    return materialise(jnp.pad(materialise(planes), margins, "edge"))
+    planes = materialise(planes)
+    # Not `jnp.pad`, whose empty margins the ONNX converter gets wrong.
+    for axis in (-2, -1):
+        first, last = (lax.index_in_dim(planes, k, axis) for k in (0, -1))
+        parts = (first, before), (planes, 1), (last, after)
+        planes = jnp.concatenate([part.repeat(count, axis) for part, count in parts if count], axis)
+    return materialise(planes)
 
 
 def crop_or_extend(
