@@ -21,6 +21,8 @@ from vfi_jax.ops.warp import warp_each
 # An untrained selector leans this far to HOMDF, in log odds.
 PRIOR_ODDS = -2.5
 LOGIT_GAIN = 3.0
+# In pixels from frame to frame, against the camera.
+LEAST_PASSING_SPEED = 4.0
 
 
 class Selector(nn.Module):
@@ -33,7 +35,8 @@ class Selector(nn.Module):
     ) -> Float[Array, "batch height width"]:
         """Returns the matcher's share of each pixel."""
         features = Core(self.shape, self.dtype)(*jax.vmap(_compare)(evidence, samples, found))
-        return jax.vmap(_share)(evidence, LightHead(4, self.dtype)(features))
+        share = jax.vmap(_share)(evidence, LightHead(4, self.dtype)(features))
+        return share * (1 - jax.vmap(_passes_in_front)(samples, found))
 
 
 @stored
@@ -82,3 +85,21 @@ def _share(evidence: Evidence, logits: Float[Array, "4 rows columns"]) -> Plane:
     return (
         jax.nn.sigmoid(PRIOR_ODDS + LOGIT_GAIN * logit) * evidence.gate * squash(change, NOISE / 4)
     )
+
+
+@stored
+def _passes_in_front(samples: Samples, found: Subjects) -> Plane:
+    """1 where HOMDF has surely found a fast thing, and the matcher only what lies behind it.
+
+    Both match equally well there. But a thing that both frames show cannot vanish between them.
+    """
+    spans = samples.flows[:, 1] - samples.flows[:, 0]
+    camera = enlarge(2 * (found.background[1] - found.background[0]), 2, spans.shape)
+    speeds = add_up(jnp.abs(spans - camera).swapaxes(0, 1))
+    faster = (speeds[:HOMDF_SETS] - 1.5 * speeds[HOMDF_SETS]) / LEAST_PASSING_SPEED - 1
+    first, second = jnp.unstack(samples.lumas[:HOMDF_SETS], axis=1)
+    contrast = jnp.abs((first + second) / 2 - add_up(found.shares * samples.lumas[HOMDF_SETS]))
+    distinct = 3 * contrast / (contrast + 4 * jnp.abs(first - second) + 8 * NOISE) - 1.3
+    sure = jnp.clip(jnp.minimum(faster, distinct), 0, 1)
+    # Fills the thing out to its edges, and drops lone pixels.
+    return jnp.clip(4 * box_mean(jnp.maximum(sure[0], sure[1]), 2) - 0.6, 0, 1)
