@@ -1,4 +1,4 @@
-"""What the matcher is for: motion that HOMDF loses, or cannot see."""
+"""Subjects that the default method must not lose: thin and fast, colour alone, and tiles."""
 
 from fractions import Fraction
 
