@@ -23,6 +23,10 @@ PRIOR_ODDS = -2.5
 LOGIT_GAIN = 3.0
 # In pixels from frame to frame, against the camera.
 LEAST_PASSING_SPEED = 4.0
+# Of U and V together, between the ends of a trajectory. Less is noise or a change of light.
+LEAST_HUE_CHANGE = 12 * NOISE
+
+Chromas = Float[Array, "motions_and_none 2 2 half_height half_width"]
 
 
 class Selector(nn.Module):
@@ -34,15 +38,20 @@ class Selector(nn.Module):
         self, evidence: Evidence, samples: Samples, found: Subjects
     ) -> Float[Array, "batch height width"]:
         """Returns the matcher's share of each pixel."""
-        features = Core(self.shape, self.dtype)(*jax.vmap(_compare)(evidence, samples, found))
+        chromas = jax.vmap(chroma_samples)(evidence, samples.flows)
+        inputs = jax.vmap(_compare)(evidence, samples, chromas, found)
+        features = Core(self.shape, self.dtype)(*inputs)
         share = jax.vmap(_share)(evidence, LightHead(4, self.dtype)(features))
+        share = jnp.maximum(share, jax.vmap(_only_colour_moves)(evidence, samples, chromas))
         return share * (1 - jax.vmap(_passes_in_front)(samples, found))
 
 
 @stored
-def _compare(evidence: Evidence, samples: Samples, found: Subjects) -> tuple[Stack, Stack]:
+def _compare(
+    evidence: Evidence, samples: Samples, chromas: Chromas, found: Subjects
+) -> tuple[Stack, Stack]:
     """At half the size, both frames and how well each is borne out; at a quarter, the features."""
-    lumas, chromas = samples.lumas, chroma_samples(evidence, samples.flows)
+    lumas = samples.lumas
     frames = [add_up(add_up(evidence.weights * without_matcher(lumas))) + evidence.light]
     frames.append(add_up(found.shares * lumas[HOMDF_SETS]))
     homdf, matcher = halve(jnp.stack(frames))
@@ -103,3 +112,12 @@ def _passes_in_front(samples: Samples, found: Subjects) -> Plane:
     sure = jnp.clip(jnp.minimum(faster, distinct), 0, 1)
     # Fills the thing out to its edges, and drops lone pixels.
     return jnp.clip(4 * box_mean(jnp.maximum(sure[0], sure[1]), 2) - 0.6, 0, 1)
+
+
+def _only_colour_moves(evidence: Evidence, samples: Samples, chromas: Chromas) -> Plane:
+    """1 where HOMDF, which sees only luma, is blind: all samples agree but for their colour."""
+    first, second = jnp.unstack(jnp.abs(chromas[:HOMDF_SETS, 0] - chromas[:HOMDF_SETS, 1]))
+    hue_change = enlarge(jnp.minimum(add_up(first), add_up(second)), 2, evidence.still.shape)
+    apart = add_up(jnp.abs(samples.lumas[HOMDF_SETS] - samples.lumas[0])) + samples.disagreement
+    blind = jnp.minimum(hue_change / LEAST_HUE_CHANGE - 1, 2 - apart / (3 * NOISE))
+    return jnp.clip(blind, 0, 1) * evidence.gate
