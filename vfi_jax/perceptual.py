@@ -54,11 +54,10 @@ def feature_errors(
     network: Network,
     made: Float[Array, "batch height width"],
     truth: Float[Array, "batch height width"],
-    levels: int = LEVELS,
 ) -> list[Float[Array, "batch _rows _columns"]]:
-    """The squared distance between unit feature vectors, at each of the first `levels` depths."""
-    pairs = zip(range(levels), _features(network, made), _features(network, truth), strict=False)
-    return [jnp.sum((_unit(ours) - _unit(true)) ** 2, -1) for _, ours, true in pairs]
+    """The squared distance between unit feature vectors, at each depth."""
+    pairs = zip(_features(network, made), _features(network, truth), strict=True)
+    return [jnp.sum((_unit(ours) - _unit(true)) ** 2, -1) for ours, true in pairs]
 
 
 def _features(network: Network, lumas: Float[Array, "batch height width"]) -> Iterator[Features]:

@@ -4,7 +4,6 @@ import collections
 import contextlib
 import functools
 import hashlib
-import importlib.metadata
 import os
 import pickle
 import platform
@@ -20,6 +19,7 @@ import numpy as np
 from jax.experimental import serialize_executable
 
 from vfi_jax.compile_cache import CompileCache, default_folder
+from vfi_jax.version import version as release
 
 Arguments = ParamSpec("Arguments")
 Result = TypeVar("Result")
@@ -174,7 +174,7 @@ class Program(Generic[Arguments, Result]):
         def function(*arguments: Any) -> Result:
             return self._function(*signature.constants, *arguments)
 
-        function.__name__ = self.name + (f".kept.{_release('vfi_jax')}" if _cache else "")
+        function.__name__ = self.name + (f".kept.{release()}" if _cache else "")
         cache, timer = _cache, threading.Timer(QUIET_SECONDS, _notice or (lambda: None))
         timer.start()
         try:
@@ -223,17 +223,9 @@ def _toolchain() -> tuple[Any, ...]:
     digest = hashlib.sha256()
     for path in sorted(Path(__file__).parent.rglob("*.py")):
         digest.update(path.read_bytes())
-    libraries = [_release(name) for name in ("jax", "jaxlib", "flax", "optax")]
+    libraries = [release(name) for name in ("jax", "jaxlib", "flax", "optax")]
     processor = platform.machine(), np.show_config("dicts").get("SIMD Extensions")
     return digest.hexdigest(), libraries, processor, os.environ.get("XLA_FLAGS")
-
-
-@functools.cache
-def _release(package: str) -> str:
-    try:
-        return importlib.metadata.version(package)
-    except importlib.metadata.PackageNotFoundError:
-        return "unknown"
 
 
 def _on_event(event: str, **_: object) -> None:

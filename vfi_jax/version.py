@@ -1,10 +1,12 @@
 """The installed version."""
 
+import functools
 import importlib.metadata
 
 
-def version() -> str:
+@functools.cache
+def version(package: str = "vfi_jax") -> str:
     try:
-        return importlib.metadata.version("vfi_jax")
+        return importlib.metadata.version(package)
     except importlib.metadata.PackageNotFoundError:
         return "from a checkout"

@@ -13,7 +13,7 @@ from vfi_jax.homdf.trajectories import Planes, Trajectories
 from vfi_jax.ops.bounds import Bounds, inside
 from vfi_jax.ops.filters import box_mean
 from vfi_jax.ops.fusion import add_up, stored
-from vfi_jax.ops.layers import Plan
+from vfi_jax.ops.layers import Plan, nearness
 from vfi_jax.ops.types import Plane, Scalar
 from vfi_jax.ops.warp import warp_each
 
@@ -141,7 +141,3 @@ def lostness(error: Planes, unmoved_error: Plane) -> Plane:
     """From 0 where a set matches, to 1 where the better one is far worse than is usual."""
     best = jnp.minimum(error[0], error[1])
     return best**2 / (best**2 + (USUAL_ERROR + FORGIVEN_SHARE * unmoved_error) ** 2)
-
-
-def nearness(t: Scalar) -> Float[Array, "2 1 1"]:
-    return jnp.stack([1 - t, t])[:, None, None]

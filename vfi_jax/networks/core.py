@@ -50,7 +50,7 @@ class Core(nn.Module):
     def __call__(self, pictures: Maps, hints: Maps | None = None) -> Features:
         height, width = pictures.shape[-2:]
         x = self._features(pictures, *(_round_up(n, self.shape.stride) for n in (height, width)))
-        x = _pool(self._block(x, self.shape.stem)) if self.shape.stem else _fold(x)
+        x = _pool(self._block(x, self.shape.stem)) if self.shape.stem else space_to_depth(x, 2)
         if hints is not None:
             x = jnp.concatenate([x, self._features(hints, *x.shape[1:3])], -1)
         skips = []
@@ -128,6 +128,14 @@ def double(x: Features) -> Features:
     return tall.reshape(batch, 2 * height, 2 * width, features)
 
 
+def space_to_depth(x: Features, factor: int) -> Features:
+    batch, height, width, features = x.shape
+    blocks = x.reshape(batch, height // factor, factor, width // factor, factor * features)
+    return blocks.swapaxes(2, 3).reshape(
+        batch, height // factor, width // factor, factor**2 * features
+    )
+
+
 def _add(first: Features, second: Features) -> Features:
     return (first + second) * 0.5**0.5  # Keeps the variance.
 
@@ -135,12 +143,6 @@ def _add(first: Features, second: Features) -> Features:
 def _pool(x: Features) -> Features:
     batch, height, width, features = x.shape
     return x.reshape(batch, height // 2, 2, width // 2, 2, features).mean((2, 4))
-
-
-def _fold(x: Features) -> Features:
-    batch, height, width, features = x.shape
-    blocks = x.reshape(batch, height // 2, 2, width // 2, 2 * features).swapaxes(2, 3)
-    return blocks.reshape(batch, height // 2, width // 2, 4 * features)
 
 
 def _round_up(size: Any, multiple: int) -> Any:

@@ -45,6 +45,11 @@ def flows_at(
     return offsets * span[:, None] + (acceleration * (t * (1 - t) / 2))[:, None]
 
 
+def nearness(t: Scalar) -> Float[Array, "2 1 1"]:
+    """Each frame's share of a cross-fade."""
+    return jnp.stack([1 - t, t])[:, None, None]
+
+
 def merge(plan: Plan, lumas: Float[Array, "2 height width"]) -> Plan:
     """Reduces a plan to each pixel's heaviest motion, which is quicker to draw.
 

@@ -86,7 +86,7 @@ def _analyse(shot: Shot) -> list[Row]:
         for pictures in shot[:2]
     )
     frames = (Frame(tuple(source), Fraction(time)) for time, source in enumerate(sources))
-    intervals = track_shot(frames, Layout("yuv"), None, QUALITY)
+    intervals = track_shot(frames, Layout("yuv"), QUALITY)
     rows = []
     for interval, truth, t in zip(intervals, truths / 255 - ZERO_CHROMA, shot.times, strict=True):
         evidence, chroma = jax.device_get((evidence_at(interval, float(t)), _halve(truth[1:])))

@@ -55,7 +55,8 @@ class MatcherTask:
         return _frame(self._match(params, batch), batch)
 
     def _match(self, params: Params, batch: Batch) -> Match:
-        matcher = Matcher(self.hybrid.config.matcher, self.hybrid.dtype)
+        config = self.hybrid.config
+        matcher = Matcher(config.matcher_width, config.matcher_reach, self.hybrid.dtype)
         return matcher.bind({"params": params[MATCHER]})(batch["sources"], batch["t"])
 
 

@@ -8,10 +8,16 @@ from av.video.reformatter import ColorRange
 
 from vfi_jax.methods.planes import Layout, Planes
 from vfi_jax.ops.types import Plane
-from vfi_jax.video.ffmpeg.formats import MATRIX_BT709, MATRIX_BT2020, UNSPECIFIED, Format
+from vfi_jax.video.ffmpeg.formats import (
+    MATRIX_BT709,
+    MATRIX_BT2020,
+    TRANSFER_HLG,
+    TRANSFER_LINEAR,
+    TRANSFER_PQ,
+    UNSPECIFIED,
+    Format,
+)
 
-# Code points of ITU-T H.273.
-TRANSFER_LINEAR, TRANSFER_PQ, TRANSFER_HLG = 8, 16, 18
 # The shares of red and blue in luma.
 LUMA_SHARES = {MATRIX_BT709: (0.2126, 0.0722), MATRIX_BT2020: (0.2627, 0.0593)}
 BT601_SHARES = (0.299, 0.114)

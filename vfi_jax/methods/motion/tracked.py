@@ -54,12 +54,10 @@ class Filtered(NamedTuple):
     estimate: tracking.Estimate
 
 
-def track_shot(
-    shot: Iterable[Frame], layout: Layout, canvas: Canvas | None, settings: Settings
-) -> Iterator[Tracked]:
-    """Without a canvas, the frames are analysed at their own size."""
+def track_shot(shot: Iterable[Frame], layout: Layout, settings: Settings) -> Iterator[Tracked]:
+    """Analyses the frames at their own size."""
     frames = list(shot)
-    canvas = canvas or Canvas(frames[0].planes[0].shape)
+    canvas = Canvas(frames[0].planes[0].shape)
     pairs = itertools.pairwise(filter_shot(frames, layout, canvas, settings))
     return (between(layout, canvas, settings, *pair)[0] for pair in pairs)
 

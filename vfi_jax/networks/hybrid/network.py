@@ -17,7 +17,7 @@ from vfi_jax.networks.evidence import Evidence, blank_evidence
 from vfi_jax.networks.hybrid import subjects, synthesis
 from vfi_jax.networks.hybrid.samples import sample
 from vfi_jax.networks.hybrid.selector import Selector
-from vfi_jax.networks.matcher.network import Matcher, MatcherConfig
+from vfi_jax.networks.matcher.network import Matcher
 from vfi_jax.ops.layers import Plan, flows_at
 
 MATCHER = "matcher"
@@ -56,10 +56,6 @@ class HybridConfig:
             raise ValueError("matcher_width must be 0 or a multiple of 4")
         return config
 
-    @property
-    def matcher(self) -> MatcherConfig:
-        return MatcherConfig(self.matcher_width, self.matcher_reach)
-
 
 class Hybrid(nn.Module):
     config: HybridConfig = HybridConfig()
@@ -75,7 +71,7 @@ class Hybrid(nn.Module):
             flows = jax.vmap(flows_at)(evidence.span, evidence.acceleration, evidence.t)
 
         if config.matcher_width:
-            matcher = Matcher(config.matcher, self.dtype, name=MATCHER)
+            matcher = Matcher(config.matcher_width, config.matcher_reach, self.dtype, name=MATCHER)
             match = matcher(jax.vmap(subjects.stabilise)(evidence), evidence.t)
             found = jax.vmap(subjects.in_region)(evidence, match.stages[-1], match.features)
             samples = jax.vmap(sample)(evidence, jnp.concatenate([flows, found.flows[:, None]], 1))

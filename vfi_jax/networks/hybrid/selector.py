@@ -10,7 +10,7 @@ from vfi_jax.networks.core import Core, CoreShape, LightHead
 from vfi_jax.networks.evidence import Evidence
 from vfi_jax.networks.hybrid.samples import HOMDF_SETS, Samples, chroma_samples, without_matcher
 from vfi_jax.networks.hybrid.subjects import Subjects
-from vfi_jax.networks.matching import NOISE, squash
+from vfi_jax.networks.matching import NOISE, log_level, squash
 from vfi_jax.ops.filters import box_mean
 from vfi_jax.ops.fusion import add_up, stored
 from vfi_jax.ops.pyramid import enlarge, halve
@@ -77,7 +77,7 @@ def _compare(
     maps = [found.shares[1] - evidence.t, add_up(evidence.weights[-1]), *evidence.coverage]
     pictures = [
         2 * squash(jnp.stack(differences), 0.05),
-        jnp.log(jnp.concatenate(errors) / NOISE + 1) / 2 - 0.5,
+        log_level(jnp.concatenate(errors)) + 0.5,
         jnp.log1p(jnp.stack([jnp.abs(x) + jnp.abs(y) for x, y in gaps])) - 0.5,
         2 * squash(own - camera, 6.0),
         halve(jnp.stack(maps)),

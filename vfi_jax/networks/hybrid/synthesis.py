@@ -10,7 +10,7 @@ from vfi_jax.networks.hybrid.samples import HOMDF_SETS, BySample, Samples, witho
 from vfi_jax.networks.matching import NOISE, squash
 from vfi_jax.ops.filters import box_mean, gradient
 from vfi_jax.ops.fusion import add_up, stored
-from vfi_jax.ops.layers import Plan
+from vfi_jax.ops.layers import Plan, nearness
 from vfi_jax.ops.pyramid import enlarge, halve
 from vfi_jax.ops.separable import convolve_planes
 from vfi_jax.ops.shuffle import pixel_shuffle, pixel_unshuffle
@@ -136,7 +136,7 @@ def _each_frame(weights: BySample, lumas: BySample) -> tuple[Float[Array, "2 hei
 
 
 def _revivable(evidence: Evidence, weights: Stack) -> Stack:
-    return weights + LEAST_SHARE * jnp.stack([1 - evidence.t, evidence.t])[:, None, None]
+    return weights + LEAST_SHARE * nearness(evidence.t)
 
 
 def _with_matcher(homdf: Stack, matcher: Stack) -> BySample:

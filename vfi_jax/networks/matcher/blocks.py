@@ -23,8 +23,8 @@ def conv(features: int, size: int, dtype: DTypeLike, flipped: bool = False) -> n
     )
 
 
-def head(features: int, size: int, dtype: DTypeLike) -> nn.Conv:
-    return nn.Conv(features, (size, size), dtype=dtype, kernel_init=nn.initializers.zeros)
+def head(features: int, dtype: DTypeLike) -> nn.Conv:
+    return nn.Conv(features, (1, 1), dtype=dtype, kernel_init=nn.initializers.zeros)
 
 
 def residual(x: Features, depth: int, dtype: DTypeLike) -> Features:
@@ -47,23 +47,10 @@ def channels_last(maps: Float[Array, "batch maps rows columns"]) -> Features:
     return jnp.moveaxis(maps, 1, -1)
 
 
-def space_to_depth(x: Features, factor: int) -> Features:
-    batch, height, width, features = x.shape
-    blocks = x.reshape(batch, height // factor, factor, width // factor, factor * features)
-    return blocks.swapaxes(2, 3).reshape(batch, height // factor, width // factor, -1)
-
-
 def depth_to_space(x: Features, factor: int) -> Features:
     batch, rows, columns, _ = x.shape
     blocks = x.reshape(batch, rows, columns, factor, -1).swapaxes(2, 3)
     return blocks.reshape(batch, rows * factor, columns * factor, -1)
-
-
-def pixel_shuffle(
-    quarters: Float[Array, "batch 2 2 maps rows columns"],
-) -> Float[Array, "batch maps height width"]:
-    batch, _, _, maps, rows, columns = quarters.shape
-    return quarters.transpose(0, 3, 4, 1, 5, 2).reshape(batch, maps, 2 * rows, 2 * columns)
 
 
 def _initial(key: Array, shape: Sequence[int], dtype: DTypeLike = jnp.float32) -> Array:

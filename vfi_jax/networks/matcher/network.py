@@ -4,7 +4,6 @@ Both frames come with the camera's motion taken out. Cells of 4×4 pixels are ma
 volume, a U-Net settles it, and two stages refine both flows and an occlusion mask.
 """
 
-import dataclasses
 from typing import NamedTuple
 
 import flax.linen as nn
@@ -14,6 +13,7 @@ from jax import lax
 from jax.typing import DTypeLike
 from jaxtyping import Array, Float
 
+from vfi_jax.networks.core import space_to_depth
 from vfi_jax.networks.matcher.blocks import (
     Features,
     Sources,
@@ -23,7 +23,6 @@ from vfi_jax.networks.matcher.blocks import (
     depth_to_space,
     head,
     residual,
-    space_to_depth,
     spread,
 )
 from vfi_jax.networks.matcher.cost_volume import Volume, correlate, soft_argmax
@@ -37,14 +36,6 @@ STRIDE = 2 * CELL
 """The sides of the frames must be multiples of this."""
 
 
-@dataclasses.dataclass(frozen=True)
-class MatcherConfig:
-    width: int = 64
-    """Features on cells. The other levels have a fixed share of it."""
-    reach: int = 8
-    """The largest displacement between the frames, in cells along each axis."""
-
-
 class Match(NamedTuple):
     volumes: tuple[Volume, Volume]
     """Logits before the U-Net, and after it."""
@@ -55,12 +46,15 @@ class Match(NamedTuple):
 
 
 class Matcher(nn.Module):
-    config: MatcherConfig = MatcherConfig()
+    width: int
+    """Features on cells. The other levels have a fixed share of it."""
+    reach: int
+    """The largest displacement between the frames, in cells along each axis."""
     dtype: DTypeLike = jnp.float32
 
     @nn.compact
     def __call__(self, sources: Sources, t: Float[Array, " batch"]) -> Match:
-        width, reach = self.config.width, self.config.reach
+        width, reach = self.width, self.reach
         pictures = channels_last(_pictures(sources).reshape(-1, 8, *sources.shape[-2:]))
         encoded = Encoder(width * 3 // 4, self.dtype)(pictures)
         # Not normalised, so that a salient pair outbids a background that also matches.
@@ -72,7 +66,7 @@ class Matcher(nn.Module):
         belief = lax.stop_gradient(jax.nn.softmax(raw))
         hints = [encoded[:, 0], encoded[:, 1], 4 * jnp.sqrt(belief), time]
         features = UNet(width, self.dtype)(jnp.concatenate(hints, -1))
-        settled = raw + head(raw.shape[-1], 1, self.dtype)(features)
+        settled = raw + head(raw.shape[-1], self.dtype)(features)
 
         span = CELL * jnp.moveaxis(soft_argmax(settled, reach), -1, 1)
         flows = jnp.stack([-t, 1 - t], 1)[..., None, None, None] * span[:, None]

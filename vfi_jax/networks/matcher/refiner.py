@@ -8,7 +8,7 @@ from jax import lax
 from jax.typing import DTypeLike
 from jaxtyping import Array, Float
 
-from vfi_jax.networks.core import as_maps
+from vfi_jax.networks.core import as_maps, space_to_depth
 from vfi_jax.networks.matcher.blocks import (
     Features,
     Sources,
@@ -17,15 +17,14 @@ from vfi_jax.networks.matcher.blocks import (
     conv,
     depth_to_space,
     head,
-    pixel_shuffle,
     residual,
-    space_to_depth,
     spread,
 )
 from vfi_jax.networks.matching import squash
 from vfi_jax.ops.bounds import inside, whole
 from vfi_jax.ops.filters import box_mean, gradient
-from vfi_jax.ops.warp import warp_each
+from vfi_jax.ops.shuffle import pixel_shuffle
+from vfi_jax.ops.warp import pad_edges, warp_each
 
 # Brings flows, in pixels, to about the range of the features.
 USUAL_FLOW = 6.0
@@ -73,10 +72,11 @@ class Refiner(nn.Module):
         hints = jnp.concatenate([known.maps() / USUAL_FLOW, *relative, time], 1)
         x = jnp.concatenate([warps, context, channels_last(hints)], -1)
         x = residual(activate(conv(self.width, 1, self.dtype)(x)), self.depth, self.dtype)
-        maps = as_maps(head(4 * (MOTION_MAPS + CHOICES), 1, self.dtype)(x))
-        quarters = maps.reshape(len(t), 2, 2, -1, *maps.shape[-2:])
-        change, choice = jnp.split(quarters, [MOTION_MAPS], 3)
-        return Motion.of(pixel_shuffle(_convex(motion.maps(), choice) + change * self.cell / 2)), x
+        maps = as_maps(head(4 * (MOTION_MAPS + CHOICES), self.dtype)(x))
+        quarters = maps.reshape(len(t), 4, -1, *maps.shape[-2:])
+        change, choice = jnp.split(quarters, [MOTION_MAPS], 2)
+        refined = _convex(motion.maps(), choice) + change * self.cell / 2
+        return Motion.of(pixel_shuffle(refined.swapaxes(1, 2))), x
 
 
 def _compare(
@@ -94,17 +94,17 @@ def _compare(
 
 
 def _convex(
-    state: Float[Array, "batch maps rows columns"], logits: Float[Array, "batch 2 2 5 rows columns"]
-) -> Float[Array, "batch 2 2 maps rows columns"]:
+    state: Float[Array, "batch maps rows columns"], logits: Float[Array, "batch 4 5 rows columns"]
+) -> Float[Array, "batch 4 maps rows columns"]:
     """Each quarter of a cell takes a learned mix of the cell and its four neighbours."""
-    edged = jnp.pad(state, ((0, 0), (0, 0), (1, 1), (1, 1)), "edge")[:, None, None]
+    edged = pad_edges(state, 1, 1)[:, None]
     around = (
         edged[..., :-2, 1:-1],
         edged[..., 2:, 1:-1],
         edged[..., 1:-1, :-2],
         edged[..., 1:-1, 2:],
     )
-    *odds, own_odds = jnp.split(jnp.exp(8 * jnp.tanh(logits / 4)), CHOICES, 3)
+    *odds, own_odds = jnp.split(jnp.exp(8 * jnp.tanh(logits / 4)), CHOICES, 2)
     total = OWN_ODDS * own_odds + sum(odds)
-    own = state[:, None, None]
+    own = state[:, None]
     return own + sum(o * (other - own) for o, other in zip(odds, around, strict=True)) / total

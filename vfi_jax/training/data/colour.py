@@ -5,7 +5,7 @@ from typing import TypeAlias
 import numpy as np
 from jaxtyping import Float
 
-from vfi_jax.methods.planes import LUMA_WEIGHTS
+from vfi_jax.evaluation.colour import BT601
 
 Pictures: TypeAlias = Float[np.ndarray, "frames 3 height width"]
 
@@ -17,10 +17,8 @@ EVEN_LUMA_SHARE = 0.05
 
 
 def to_yuv(rgb: Float[np.ndarray, "frames height width 3"]) -> Pictures:
-    red, _, blue = LUMA_WEIGHTS
-    luma = rgb @ np.array(LUMA_WEIGHTS, np.float32)
-    u, v = (rgb[..., 2] - luma) / (2 - 2 * blue), (rgb[..., 0] - luma) / (2 - 2 * red)
-    return np.stack([luma, u, v], 1)
+    matrix, _ = BT601._replace(full_range=True).affine(8)
+    return np.moveaxis(rgb @ (matrix.T / 255), -1, 1)
 
 
 def turn_hues(pictures: Pictures, rng: np.random.Generator) -> Pictures:

@@ -81,9 +81,8 @@ def _track(
     before, own, after = lumas.astype(jnp.float32)
     times, neighbours = jnp.array([1.0, -1.0]), jnp.stack([after, before])
     window = Neighbourhood(own, neighbours, times, jnp.ones(2), whole(own.shape))
-    memory, found = tracking.track(memory, jax.tree.map(lambda x: x[None], window), QUALITY)
-    velocity, bend = found.velocity[0], found.acceleration[0] / 2
-    return memory, jnp.stack([bend - velocity, bend + velocity])
+    memory, found = tracking.step(memory, window, QUALITY)
+    return memory, jnp.stack([found.displacement(-1.0), found.displacement(1.0)])
 
 
 @jax.jit
