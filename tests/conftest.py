@@ -46,11 +46,3 @@ def test_data():
     if "VFI_TEST_DATA" not in os.environ:
         pytest.skip("VFI_TEST_DATA is not set")
     return Path(os.environ["VFI_TEST_DATA"])
-
-
-@pytest.fixture(autouse=True)
-def ordinary_scheduling():
-    """Under root, SVT-AV1 makes its caller a real-time thread, which starves the other worker."""
-    yield
-    if hasattr(os, "sched_setscheduler") and os.sched_getscheduler(0) == os.SCHED_FIFO:
-        os.sched_setscheduler(0, os.SCHED_OTHER, os.sched_param(0))

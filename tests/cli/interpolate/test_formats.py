@@ -1,5 +1,6 @@
 """Animations, numbered images, floats, and encoders of the user's choice."""
 
+import os
 import struct
 from pathlib import Path
 
@@ -304,3 +305,11 @@ def test_the_default_method_follows_a_pan_in_floats(convert):
     made, truth = floats("out/00000004.exr")[[1, 2, 0]], glow(6, 3)
     blended = np.abs(glow(4, 3) / 2 + glow(8, 3) / 2 - truth)[..., 8:-8].mean()
     assert np.abs(made - truth)[..., 8:-8].mean() < blended / 2 and made.max() > 30
+
+
+@pytest.mark.skipif(not hasattr(os, "sched_getscheduler"), reason="no scheduling policies")
+def test_av1_leaves_the_caller_s_scheduling_as_it_was(convert):
+    film("in.mp4", f"-s 64x64 {H264}", seconds=0.25)
+    before = os.sched_getscheduler(0)
+    convert("in.mp4", "out.webm", "--codec=av1")
+    assert os.sched_getscheduler(0) == before

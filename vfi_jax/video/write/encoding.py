@@ -1,5 +1,6 @@
 """Chooses a codec that holds the source, and encodes runs of frames with it."""
 
+import contextlib
 import dataclasses
 import os
 from collections.abc import Iterable, Iterator, Mapping, Sequence
@@ -53,7 +54,8 @@ class Encoding:
     def open(self) -> Any:
         context = av.CodecContext.create(self.codec.encoder, "w")
         self.configure(context)
-        context.open()
+        with same_scheduling():
+            context.open()
         return context
 
     def opens(self) -> bool:
@@ -80,6 +82,20 @@ class Encoding:
             yield from coded(context.encode(frame))
         if spans:
             yield from coded(context.encode(None))
+
+
+@contextlib.contextmanager
+def same_scheduling() -> Iterator[None]:
+    """Under root, opening SVT-AV1 makes the caller a real-time thread, which starves the others."""
+    if not hasattr(os, "sched_getscheduler"):
+        yield
+        return
+    policy, priority = os.sched_getscheduler(0), os.sched_getparam(0)
+    try:
+        yield
+    finally:
+        if os.sched_getscheduler(0) != policy:
+            os.sched_setscheduler(0, policy, priority)
 
 
 class EncodedOutput(Output):

@@ -17,7 +17,7 @@ from vfi_jax.video.ffmpeg import matroska, quicktime
 from vfi_jax.video.ffmpeg.media import RAW_TAGS, local_url
 from vfi_jax.video.write.codecs import CODECS
 from vfi_jax.video.write.containers import Container
-from vfi_jax.video.write.encoding import ALPHA_SIDE_DATA, EncodedOutput, Encoding
+from vfi_jax.video.write.encoding import ALPHA_SIDE_DATA, EncodedOutput, Encoding, same_scheduling
 from vfi_jax.video.write.output import Coded
 from vfi_jax.video.write.tracks import Tracks
 
@@ -42,7 +42,8 @@ class MuxedOutput(EncodedOutput):
             stream = _add_film(output, container, self._encoding)
             others = stack.enter_context(tracks.add_to(output, end)) if tracks else ()
             complete = self._reserve_header(output)
-            output.start_encoding()
+            with same_scheduling():
+                output.start_encoding()
             film = _packets(coded, stream, self._encoding)
             for packet in heapq.merge(film, others, key=lambda p: (p.dts or 0) * p.time_base):
                 output.mux(packet)
@@ -67,7 +68,7 @@ class MuxedOutput(EncodedOutput):
 def takes(container: Container, encoding: Encoding) -> bool:
     """Whether the container can name the codec, which only writing a header shows."""
     try:
-        with av.open(io.BytesIO(), "w", container.muxer) as trial:
+        with same_scheduling(), av.open(io.BytesIO(), "w", container.muxer) as trial:
             _add_film(trial, container, encoding)
             trial.start_encoding()
     except (av.FFmpegError, ValueError):
