@@ -9,12 +9,12 @@ from hypothesis import strategies as st
 
 from vfi_jax.video.timeline import Timeline, TimeMap, Timing
 
-seeded = settings(derandomize=True, deadline=None, max_examples=25)
+seeded = settings(derandomize=True, deadline=None, max_examples=60)
 rates = st.sampled_from([Fraction(24000, 1001), Fraction(30000, 1001)]) | st.fractions(
     1, 120, max_denominator=9
 )
 steps = st.lists(
-    st.fractions(Fraction(1, 200), Fraction(1, 4), max_denominator=1000), min_size=2, max_size=12
+    st.fractions(Fraction(1, 200), Fraction(1, 4), max_denominator=1000), min_size=2, max_size=20
 )
 starts = st.fractions(0, 100, max_denominator=1000)
 slowdowns = st.fractions(Fraction(1, 8), 8, max_denominator=8)
