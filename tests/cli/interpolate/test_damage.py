@@ -31,6 +31,17 @@ def test_skipped_frames_are_counted_and_the_rest_keep_their_times(convert, name,
     assert media.flash_time("out.mkv") == pytest.approx(1.8, abs=0.002)
 
 
+@pytest.mark.parametrize("options", ["-c:v mjpeg", "-c:v mpeg4 -bf 2", "-c:v mjpeg -seekable 0"])
+def test_an_avi_without_an_index_never_passes_for_whole_after_damage(attempt, convert, options):
+    path = Path(film("in.avi", options, seconds=4, sound=True))
+    path.write_bytes(path.read_bytes().split(b"idx1")[0])
+    assert "damaged" not in convert(path, "whole.mkv")[-1]
+    zero(path, 0.5, 0.6)
+    status, lines = attempt(path, "out.mkv")
+    assert status == 1 and "without an index" in lines[-1] and not Path("out.mkv").exists()
+    assert 0.75 < len(video("out.partial.mkv")) / len(video("whole.mkv")) < 1
+
+
 def test_a_variable_rate_is_no_damage(convert):
     film("in.mkv", f"-vf select=lt(n\\,9)+not(mod(n\\,4)) -vsync vfr {H264} -g 3", sound=True)
     assert "damaged" not in convert("in.mkv", "out.mkv")[-1]

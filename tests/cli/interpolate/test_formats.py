@@ -313,3 +313,22 @@ def test_av1_leaves_the_caller_s_scheduling_as_it_was(convert):
     before = os.sched_getscheduler(0)
     convert("in.mp4", "out.webm", "--codec=av1")
     assert os.sched_getscheduler(0) == before
+
+
+def _loop_field(name, plays):
+    """What Pillow calls `loop`. A GIF counts repeats, and has none if it plays once."""
+    return (plays - 1 or None) if name.endswith(".gif") and plays else plays
+
+
+@pytest.mark.parametrize("plays", [0, 1, 3])
+@pytest.mark.parametrize(
+    ("source", "output"), [("a.gif", "b.webp"), ("a.webp", "b.apng"), ("a.apng", "b.gif")]
+)
+def test_an_animation_plays_as_often_as_its_source(convert, source, output, plays):
+    first, *rest = (Image.new("RGB", (16, 16), (60 * k, 0, 0)) for k in range(3))
+    loop = {} if _loop_field(source, plays) is None else {"loop": _loop_field(source, plays)}
+    first.save(source, save_all=True, append_images=rest, duration=100, **loop)
+    for flags, expected in (((), plays), (("--loop", "--overwrite"), 0)):
+        convert(source, output, *flags)
+        with Image.open(output) as image:
+            assert image.info.get("loop") == _loop_field(output, expected)

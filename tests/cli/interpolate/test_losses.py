@@ -23,6 +23,7 @@ OUTPUTS = [
     *(f"out{suffix}" for suffix in SUFFIXES if suffix not in SAME_AS_OTHERS),
     *(f"%d{suffix}" for suffix in IMAGES),
 ]
+SOURCES = ("phone.mov", "disc.mkv", "photos", "render", "thrice.apng")
 CARD = "-f lavfi -i testsrc2=size=96x64:rate=24:duration=0.125"
 CHAPTERS = ";FFMETADATA1\n[CHAPTER]\nTIMEBASE=1/10\nSTART=0\nEND=1\ntitle=One\n"
 
@@ -72,6 +73,7 @@ def sources(tmp_path_factory):
         for index in range(2):
             photo = Image.new("RGB", (33, 32), (150, 90 + index, 70))
             photo.save(f"photos/{index}.png", icc_profile=media.icc_profile("Display P3"))
+        ffmpeg(f"{CARD} -plays 3 thrice.apng")
         encode("render/%d.exr", np.full((2, 3, 32, 32), 4, "<f4"), "gbrpf32le", "", size=(32, 32))
     return folder
 
@@ -126,6 +128,7 @@ PICTURE = {
     ],
     "stereo_mode": [(same("stereo_mode"), "3D")],
     "spherical": [(same("spherical"), "360")],
+    "plays": [(same("plays"), "number of plays")],
 }
 
 
@@ -154,7 +157,7 @@ def beside_the_picture(path):
 
 def test_the_sources_have_every_property_and_each_has_a_rule(sources):
     assert set(PICTURE) == {field.name for field in dataclasses.fields(Format)}
-    formats = [open_source(sources / name).format for name in ("phone.mov", "disc.mkv", "photos")]
+    formats = [open_source(sources / name).format for name in SOURCES]
     for field in dataclasses.fields(Format):
         assert any(getattr(format, field.name) != field.default for format in formats), field.name
     both = beside_the_picture(sources / "phone.mov") | beside_the_picture(sources / "disc.mkv")
@@ -162,7 +165,7 @@ def test_the_sources_have_every_property_and_each_has_a_rule(sources):
 
 
 @pytest.mark.parametrize("name", OUTPUTS)
-@pytest.mark.parametrize("source", ["phone.mov", "disc.mkv", "photos", "render"])
+@pytest.mark.parametrize("source", SOURCES)
 def test_every_property_is_either_kept_or_named(convert, sources, source, name):
     *notes, _ = convert(sources / source, name, "--keep_repeats")
     assert len(notes) <= 1

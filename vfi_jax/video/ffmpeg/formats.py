@@ -21,6 +21,7 @@ MATRIX_RGB, MATRIX_BT709, MATRIX_BT601, MATRIX_BT2020 = 0, 1, 6, 9
 PRIMARIES_BT709, PRIMARIES_BT2020, PRIMARIES_P3 = 1, 9, 12
 TRANSFER_LINEAR, TRANSFER_SRGB, TRANSFER_PQ, TRANSFER_HLG = 8, 13, 16, 18
 
+FOREVER = 0
 DEPTHS = (8, 9, 10, 12, 14, 16)
 SUBSAMPLINGS = {
     (1, 1): "444",
@@ -138,6 +139,8 @@ class Format:
     icc_profile: bytes | None = None
     stereo_mode: str | None = None
     spherical: Spherical | None = None
+    plays: int = FOREVER
+    """How often it is shown as an animation."""
 
     @property
     def layout(self) -> Layout:

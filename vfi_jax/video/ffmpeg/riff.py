@@ -1,6 +1,9 @@
-"""The chunks of a WebP file. FFmpeg before 9 neither reads nor joins its animations."""
+"""The chunks of WebP and AVI files. FFmpeg before 9 neither reads nor joins animated WebP."""
 
+import os
+import re
 from collections.abc import Iterator
+from pathlib import Path
 
 HEADER_SIZE = 12
 # The part of an animation's frame that comes before its own chunks.
@@ -19,6 +22,15 @@ def chunks(data: bytes, at: int = HEADER_SIZE) -> Iterator[tuple[bytes, bytes]]:
         size = int.from_bytes(data[at + 4 : at + 8], "little")
         yield data[at : at + 4], data[at + 8 : at + 8 + size]
         at += 8 + size + size % 2
+
+
+def first_flaw(path: Path) -> int:
+    """The position where a chunk should begin and none does. In a sound file, that is its end."""
+    with path.open("rb") as file:
+        while re.fullmatch(rb"(?s)[\w ]{4}....", head := file.read(8)):
+            size = int.from_bytes(head[4:], "little")
+            file.seek(4 if head[:4] in (b"RIFF", b"LIST") else size + size % 2, os.SEEK_CUR)
+        return file.tell() - len(head)
 
 
 def chunk(kind: bytes, body: bytes) -> bytes:

@@ -13,6 +13,7 @@ from vfi_jax.errors import VfiError
 from vfi_jax.methods.interface import Method
 from vfi_jax.methods.planes import Layout
 from vfi_jax.methods.registry import load_method
+from vfi_jax.video.ffmpeg.formats import FOREVER
 from vfi_jax.video.ffmpeg.media import blame
 from vfi_jax.video.job.compare import side_by_side_format
 from vfi_jax.video.job.identity import identity, states
@@ -52,6 +53,8 @@ class Job:
         shown = copy.copy(source)
         if request.compare:
             shown.format = side_by_side_format(source.format)
+        if timing.loop:
+            shown.format = dataclasses.replace(shown.format, plays=FOREVER)
         self.output = choose_output(destination, shown, self.timeline, settings)
 
     @property

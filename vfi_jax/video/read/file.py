@@ -19,7 +19,7 @@ from vfi_jax.video.clock import Stamped, Timed, exact_times, usual_rate
 from vfi_jax.video.ffmpeg import matroska
 from vfi_jax.video.ffmpeg.convert import frame_of, planes_of
 from vfi_jax.video.ffmpeg.filters import FrameFilter, cropping, fitting, side_data
-from vfi_jax.video.ffmpeg.formats import Format, Pixels, check_size, format_of
+from vfi_jax.video.ffmpeg.formats import FOREVER, Format, Pixels, check_size, format_of
 from vfi_jax.video.ffmpeg.media import (
     blame,
     fraction,
@@ -87,6 +87,7 @@ class FileSource(Source):
                 chroma_location=header.chroma_location,
                 spherical=header.spherical,
                 icc_profile=self._icc_profile(first.frame),
+                plays=self._plays(container.format.name),
             )
             self.film_streams = {stream.index}
             """The streams that the pictures are made of, or that only repeat them."""
@@ -125,6 +126,14 @@ class FileSource(Source):
         # See `side_data` for why a PNG's profile must stay out of PyAV's sight.
         profile = None if self.codec == "png" else frame.side_data.get("ICC_PROFILE")
         return None if profile is None else bytes(profile)
+
+    def _plays(self, demuxer: str) -> int:
+        if demuxer not in ("gif", "apng"):
+            return FOREVER
+        with Image.open(self.path, formats=["GIF", "PNG"]) as image:
+            loop = image.info.get("loop")
+        # A GIF counts the plays after the first.
+        return 1 if loop is None else loop + (demuxer == "gif" and loop != FOREVER)
 
     def _adopt_avif_streams(self, container: InputContainer, film: Any) -> None:
         """An animated AVIF has its alpha in a second stream, and its first frame as a still too."""
@@ -168,7 +177,12 @@ class FileSource(Source):
                     shape = shapes.get((frame.width, frame.height)) or Fraction(1)
                     frame = crop(frame, self._cropping)
                     yield Stamped(fit(frame, self._fitting(frame, shape)), time, duration)
-            if film.is_cut_short(self.path, failing):
+            if film.lost_its_times(self.path):
+                self.breaks_off = (
+                    f"{self.name}: frames are lost to damage, and without an index the rest "
+                    "cannot keep their times"
+                )
+            elif film.is_cut_short(self.path, failing):
                 self.report_break(count / self.rate if time is None else time + 1 / self.rate)
             else:
                 self.damaged_packets = max(self.damaged_packets, film.damage.count)

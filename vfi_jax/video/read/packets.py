@@ -8,7 +8,7 @@ from pathlib import Path
 import av
 from av.container import InputContainer
 
-from vfi_jax.video.ffmpeg import matroska
+from vfi_jax.video.ffmpeg import matroska, riff
 from vfi_jax.video.ffmpeg.media import is_broadcast, open_media, packet_time, read_packets
 
 # These demuxers pass over damage without a word, but it shows as bytes that are in no packet.
@@ -67,6 +67,7 @@ class FilmPackets:
         self._ended_badly = False
         self._last: av.Packet | None = None
         self._read_bytes = 0
+        self._last_own: av.Packet | None = None
 
     def __iter__(self) -> Iterator[av.Packet]:
         container = self._container
@@ -81,6 +82,7 @@ class FilmPackets:
                 self._last = packet
                 if packet.stream_index != self._stream_index:
                     continue
+                self._last_own = packet
                 if takes_flawed or not packet.is_corrupt:
                     yield packet
                 else:
@@ -104,6 +106,13 @@ class FilmPackets:
             return not (GIF_END in tail or tail.endswith(b"\0"))
         indexes = (stream.index_entries for stream in container.streams)
         return any(index[-1].pos + index[-1].size > size for index in indexes if len(index))
+
+    def lost_its_times(self, path: Path) -> bool:
+        """AVI has no timestamps. Without an index, what follows damage moves up to fill the gap."""
+        last = self._last_own
+        if self._container.format.name != "avi" or last is None:
+            return False
+        return (last.dts or 0) + 1 != last.stream.frames and riff.first_flaw(path) < (last.pos or 0)
 
     def _follows_hole(self, packet: av.Packet) -> bool:
         start = max(packet.pos or 0, self._read_bytes)  # Laced packets share a position.

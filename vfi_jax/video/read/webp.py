@@ -39,7 +39,8 @@ class WebpSource(Source):
         except (OSError, ValueError) as error:
             raise VfiError(f"{path}: the animation is damaged or cut short") from error
         with image:
-            format = Format(*image.size, Pixels("rgb"), icc_profile=image.info.get("icc_profile"))
+            profile, plays = image.info.get("icc_profile"), image.info["loop"]
+            format = Format(*image.size, Pixels("rgb"), icc_profile=profile, plays=plays)
             self.format = as_rgb(format, alpha=image.mode == "RGBA")
         *self._times, self.duration = itertools.accumulate(self._delays, initial=Fraction(0))
         steady = 1 / self._delays[0] if len(set(self._delays)) == 1 else None

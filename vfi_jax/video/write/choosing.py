@@ -139,7 +139,8 @@ def _file_output(
         return gif.GifOutput(film.format)
     if kind == ".webp":
         return webp.WebpOutput(_still_encoding(name, codecs.WEBP, webp.HOLDS, film, settings))
-    return png.ApngOutput(_still_encoding(name, codecs.PNG, png.HOLDS, film, settings))
+    holds = png.HOLDS | Metadata.PLAYS
+    return png.ApngOutput(_still_encoding(name, codecs.PNG, holds, film, settings))
 
 
 def _video_encoding(

@@ -1,4 +1,4 @@
-"""Writes a looping GIF of whole frames, each with its own palette."""
+"""Writes a GIF of whole frames, each with its own palette."""
 
 import io
 import struct
@@ -18,9 +18,10 @@ from vfi_jax.video.write.losses import picture_losses
 from vfi_jax.video.write.output import Coded, Output
 from vfi_jax.video.write.storage import Metadata, Storage
 
+HOLDS = Metadata.ASPECT | Metadata.PLAYS
 DELAYS = Delays(tick=Fraction(1, 100), max_ticks=0xFFFF)
 
-LOOP_FOREVER = b"!\xff\x0bNETSCAPE2.0\x03\x01\0\0\0"
+REPEATS, MOST_REPEATS = b"!\xff\x0bNETSCAPE2.0\x03\x01", 0xFFFF
 TRANSPARENT = 255
 # A frame's flags: what becomes of it before the next, and whether a colour is transparent.
 STAYS, IS_CLEARED_AND_HAS_HOLES = 0b0100, 0b1001
@@ -33,7 +34,7 @@ class GifOutput(Output):
     """Pillow encodes the frames: FFmpeg's depend on one another, so chunks would not join."""
 
     def __init__(self, source: Format) -> None:
-        self._storage = Storage(source, "rgba" if source.pixels.alpha else "rgb24", Metadata.ASPECT)
+        self._storage = Storage(source, "rgba" if source.pixels.alpha else "rgb24", HOLDS)
         self.losses = picture_losses(self._storage)
 
     def encode(self, frames: Iterable[Timed[Planes]]) -> Iterator[Coded]:
@@ -49,7 +50,10 @@ class GifOutput(Output):
             file.write(
                 struct.pack("<6sHHBBB", b"GIF89a", format.width, format.height, 0x70, 0, code)
             )
-            file.write(LOOP_FOREVER)
+            if format.plays != 1:  # Zero repeats mean no end, as zero plays do.
+                file.write(
+                    REPEATS + struct.pack("<Hx", min(max(format.plays - 1, 0), MOST_REPEATS))
+                )
             for data, ticks in DELAYS.of(coded):
                 file.write(struct.pack("<3sBHBB", b"!\xf9\x04", flags, ticks, TRANSPARENT, 0))
                 file.write(data)

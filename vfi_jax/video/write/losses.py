@@ -28,6 +28,7 @@ def picture_losses(storage: Storage) -> list[str]:
         (source.width, source.height)
     )
     named["the pixel aspect ratio"] = stored.sample_aspect_ratio == 1 != source.sample_aspect_ratio
+    named[f"the number of plays ({source.plays})"] = 1 < source.plays != stored.plays
     for field, name in METADATA.items():
         named[name] = bool(getattr(source, field) and not getattr(stored, field))
     return [name for name, is_lost in named.items() if is_lost]

@@ -17,7 +17,6 @@ HOLDS = Metadata.COLOUR_TAGS | Metadata.ASPECT | Metadata.ICC_PROFILE
 DELAYS = Delays(tick=Fraction(1, 1000), max_ticks=0xFFFF)
 # The signature and the header chunk, which must come first.
 HEAD_SIZE = 33
-LOOP_FOREVER = 0
 
 
 class ApngOutput(EncodedOutput):
@@ -34,7 +33,7 @@ class ApngOutput(EncodedOutput):
                 chunks = list(_chunks(with_profile(still, format.icc_profile)))
                 if count == 1:
                     header = [_chunk(*c) for c in chunks if c[0] not in (b"IDAT", b"IEND")]
-                    file.writelines([PNG_SIGNATURE, header[0], _control(0), *header[1:]])
+                    file.writelines([PNG_SIGNATURE, header[0], _control(0, 0), *header[1:]])
                 size, delay = (format.width, format.height), (ticks, delays.tick.denominator)
                 file.write(_chunk(b"fcTL", struct.pack(">3I8x2H2x", next(numbers), *size, *delay)))
                 data = b"".join(body for kind, body in chunks if kind == b"IDAT")
@@ -44,7 +43,7 @@ class ApngOutput(EncodedOutput):
                     file.write(_chunk(b"fdAT", next(numbers).to_bytes(4) + data))
             file.write(_chunk(b"IEND", b""))
             file.seek(HEAD_SIZE)
-            file.write(_control(count))
+            file.write(_control(count, format.plays))
 
 
 def with_profile(png: bytes, profile: bytes | None) -> bytes:
@@ -54,8 +53,8 @@ def with_profile(png: bytes, profile: bytes | None) -> bytes:
     return png[:HEAD_SIZE] + _chunk(b"iCCP", b"icc\0\0" + zlib.compress(profile)) + png[HEAD_SIZE:]
 
 
-def _control(frames: int) -> bytes:
-    return _chunk(b"acTL", struct.pack(">II", frames, LOOP_FOREVER))
+def _control(frames: int, plays: int) -> bytes:
+    return _chunk(b"acTL", struct.pack(">II", frames, plays))
 
 
 def _chunks(png: bytes) -> Iterator[tuple[bytes, bytes]]:

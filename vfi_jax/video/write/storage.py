@@ -44,6 +44,7 @@ class Metadata(enum.Flag):
     PLAIN_STEREO = enum.auto()
     ANY_STEREO = enum.auto()
     SPHERICAL = enum.auto()
+    PLAYS = enum.auto()
 
 
 # The fields of `Format` that each place holds.
@@ -55,6 +56,7 @@ FIELDS = {
     Metadata.ROTATION: ("display_matrix",),
     Metadata.ANY_STEREO: ("stereo_mode",),
     Metadata.SPHERICAL: ("spherical",),
+    Metadata.PLAYS: ("plays",),
 }
 
 

@@ -1,4 +1,4 @@
-"""Writes a looping animated WebP of whole frames."""
+"""Writes an animated WebP of whole frames."""
 
 from collections.abc import Iterable
 from fractions import Fraction
@@ -11,11 +11,11 @@ from vfi_jax.video.write.encoding import EncodedOutput
 from vfi_jax.video.write.output import Coded
 from vfi_jax.video.write.storage import Metadata
 
-HOLDS = Metadata.ICC_PROFILE
+HOLDS = Metadata.ICC_PROFILE | Metadata.PLAYS
 DELAYS = Delays(tick=Fraction(1, 1000), max_ticks=0xFFFFFF)
 PICTURE_CHUNKS = (b"ALPH", b"VP8 ", b"VP8L")
-CLEAR_AND_LOOPING, AT_THE_CORNER, DOES_NOT_BLEND = bytes(6), bytes(6), b"\2"
-MAX_FILE_SIZE = 2**32 - 2
+CLEAR, AT_THE_CORNER, DOES_NOT_BLEND = bytes(4), bytes(6), b"\2"
+MAX_FILE_SIZE, MOST_PLAYS = 2**32 - 2, 0xFFFF
 
 
 class WebpOutput(EncodedOutput):
@@ -28,7 +28,9 @@ class WebpOutput(EncodedOutput):
         with path.open("wb") as file:
             file.write(b"RIFF\0\0\0\0WEBP" + riff.chunk(b"VP8X", bytes([flags, 0, 0, 0]) + size))
             file.write(riff.chunk(b"ICCP", profile) if profile else b"")
-            file.write(riff.chunk(b"ANIM", CLEAR_AND_LOOPING))
+            file.write(
+                riff.chunk(b"ANIM", CLEAR + min(format.plays, MOST_PLAYS).to_bytes(2, "little"))
+            )
             for still, ticks in DELAYS.of(coded):
                 picture = (riff.chunk(*c) for c in riff.chunks(still) if c[0] in PICTURE_CHUNKS)
                 header = AT_THE_CORNER + size + _uint24(ticks) + DOES_NOT_BLEND
