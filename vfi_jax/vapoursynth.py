@@ -12,10 +12,11 @@ import numpy as np
 import vapoursynth as vs
 
 from vfi_jax.errors import VfiError
+from vfi_jax.limits import check_size
 from vfi_jax.methods.interface import Method
 from vfi_jax.methods.planes import Planes
 from vfi_jax.methods.registry import load_method
-from vfi_jax.video.ffmpeg.formats import Format, Pixels, check_size
+from vfi_jax.video.ffmpeg.formats import Format, Pixels
 from vfi_jax.video.job.drawing import Renderer
 from vfi_jax.video.job.seeking import SeekableJob
 from vfi_jax.video.timeline import NTSC_RATES, Timeline, Timing

@@ -9,16 +9,12 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from tests.cli.interpolate.media import texture
+from tests.cli.interpolate.media import contents, texture
 from vfi_jax.errors import VfiError
 from vfi_jax.methods.weights import shipped_path
 from vfi_jax.video.write import write_rgb
 
 PICTURES = [np.dstack([texture(2 * n, 64, 48)] * 3) for n in range(8)]
-
-
-def contents():
-    return {path: path.is_file() and path.read_bytes() for path in Path().rglob("*")}
 
 
 @pytest.fixture(autouse=True)

@@ -20,6 +20,7 @@ from absl import flags as absl_flags
 from vfi_jax.cli.extras import needs_extra
 from vfi_jax.cli.sizes import parse_size
 from vfi_jax.errors import VfiError, printable
+from vfi_jax.limits import check_size
 from vfi_jax.methods.registry import LEARNED_METHODS, PRESETS, build_method, find_weights
 from vfi_jax.outputs import OutputFile
 from vfi_jax.storage import is_remote
@@ -27,7 +28,6 @@ from vfi_jax.storage import is_remote
 WEIGHTS, ONNX = ".safetensors", ".onnx"
 # Names that promise another framework's file.
 FOREIGN = {".tflite", ".pt", ".pth", ".pb", ".h5", ".keras", ".mlmodel", ".mlpackage", ".engine"}
-LARGEST_SIZE = (4352, 8192)
 
 
 def define_flags(flags: absl_flags.FlagValues) -> None:
@@ -48,8 +48,7 @@ def run(flags: absl_flags.FlagValues, arguments: list[str]) -> None:
     suffix = Path(flags.output).suffix.lower()
     _check_format(flags, suffix)
     width, height = parse_size(flags.size) if flags.size else (1, 1)
-    if min(width, height) > LARGEST_SIZE[0] or max(width, height) > LARGEST_SIZE[1]:
-        raise VfiError(f"--size={flags.size} is above the limit of 8192x4352")
+    check_size("--size", width, height)
 
     from vfi_jax.methods.weights import SHIPPED, named_weights, serialise
     from vfi_jax.training.export import to_artefact, to_onnx

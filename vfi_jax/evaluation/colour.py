@@ -7,6 +7,7 @@ import numpy as np
 from jaxtyping import ArrayLike, Float, UInt8
 
 from vfi_jax.evaluation.scenes.layers import Picture
+from vfi_jax.methods.planes import LUMA_WEIGHTS
 
 Rgb: TypeAlias = UInt8[np.ndarray, "height width 3"]
 Yuv: TypeAlias = tuple[UInt8[np.ndarray, "_height _width"], ...]
@@ -29,8 +30,7 @@ class YuvCoding(NamedTuple):
         return (np.diag(spans) @ np.stack([luma, blue, red])).astype(np.float32), offsets
 
 
-BT601, BT709 = YuvCoding(0.299, 0.114), YuvCoding(0.2126, 0.0722)
-BT2020 = YuvCoding(0.2627, 0.0593)
+BT601 = YuvCoding(*LUMA_WEIGHTS[::2])
 TO_YUV, OFFSETS = BT601.affine(8)
 
 

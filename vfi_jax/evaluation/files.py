@@ -1,23 +1,17 @@
 """Makes subjects of the paths that a user names."""
 
 import itertools
-import mimetypes
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from av.video.reformatter import ColorRange
 
 from vfi_jax.errors import VfiError
-from vfi_jax.evaluation.colour import BT601, BT709, BT2020
+from vfi_jax.evaluation.colour import YuvCoding
 from vfi_jax.evaluation.protocol import Subject, Take
 from vfi_jax.evaluation.triplets import VIMEO_TEST_LIST, Triplet, find_triplets
-from vfi_jax.video.ffmpeg.formats import MATRIX_BT709, MATRIX_BT2020
-from vfi_jax.video.read.opening import open_source, open_stills, read_frames, to_rgb
+from vfi_jax.video.read.opening import is_video, open_source, open_stills, read_frames, to_rgb
 from vfi_jax.video.read.source import Source
-
-# Python's own table of media types lacks these.
-VIDEO_SUFFIXES = {".y4m", ".mkv", ".m4v", ".ts", ".mts", ".m2ts", ".flv", ".wmv", ".ogv", ".gif"}
-CODINGS = {MATRIX_BT709: BT709, MATRIX_BT2020: BT2020}
 
 
 def subjects_at(
@@ -36,10 +30,6 @@ def subjects_at(
 
 
 def _videos_in(folder: Path) -> list[Path]:
-    def is_video(path: Path) -> bool:
-        media_type = mimetypes.types_map.get(path.suffix.lower(), "")
-        return path.suffix.lower() in VIDEO_SUFFIXES or media_type.startswith("video/")
-
     return sorted(path for path in folder.rglob("[!.]*") if path.is_file() and is_video(path))
 
 
@@ -64,6 +54,5 @@ def _triplets(path: Path, triplets: Sequence[Triplet], limit: int | None) -> Sub
 
 def _take(name: str, source: Source, limit: int | None) -> Take:
     frames, format = itertools.islice(read_frames(source), limit), source.format
-    coding = CODINGS.get(format.assumed_matrix, BT601)
-    coding = coding._replace(full_range=format.range == ColorRange.JPEG)
+    coding = YuvCoding(*format.luma_shares, full_range=format.range == ColorRange.JPEG)
     return Take(name, frames, format.layout, lambda planes: to_rgb(planes, format), coding)

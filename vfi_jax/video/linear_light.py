@@ -9,18 +9,12 @@ from av.video.reformatter import ColorRange
 from vfi_jax.methods.planes import Layout, Planes
 from vfi_jax.ops.types import Plane
 from vfi_jax.video.ffmpeg.formats import (
-    MATRIX_BT709,
-    MATRIX_BT2020,
     TRANSFER_HLG,
     TRANSFER_LINEAR,
     TRANSFER_PQ,
     UNSPECIFIED,
     Format,
 )
-
-# The shares of red and blue in luma.
-LUMA_SHARES = {MATRIX_BT709: (0.2126, 0.0722), MATRIX_BT2020: (0.2627, 0.0593)}
-BT601_SHARES = (0.299, 0.114)
 
 DISPLAY_GAMMA = 2.2
 PQ_M1, PQ_M2 = 2610 / 16384, 2523 / 32
@@ -45,8 +39,7 @@ class Colours(NamedTuple):
         is_limited = layout.bits is not None and (format.range or usual) == ColorRange.MPEG
         if layout.bits is None and transfer == UNSPECIFIED:
             transfer = TRANSFER_LINEAR
-        shares = LUMA_SHARES.get(format.assumed_matrix, BT601_SHARES)
-        return cls(layout, format.pixels.chroma, shares, is_limited, transfer)
+        return cls(layout, format.pixels.chroma, format.luma_shares, is_limited, transfer)
 
     def levels(self) -> list[tuple[float, float]]:
         """Each plane's code for zero, and how many codes make one."""

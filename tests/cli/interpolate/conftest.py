@@ -2,6 +2,7 @@ import math
 
 import pytest
 
+from tests.cli.interpolate.media import contents
 from vfi_jax.cli import progress
 from vfi_jax.cli.main import main
 
@@ -40,11 +41,8 @@ def convert(attempt):
 
 
 @pytest.fixture
-def refuse(attempt, tmp_path):
+def refuse(attempt):
     """Runs a command that must fail with one line and leave every file as it was."""
-
-    def contents():
-        return {path: path.is_file() and path.read_bytes() for path in tmp_path.rglob("*")}
 
     def run(*words, **options):
         before = contents()

@@ -163,3 +163,8 @@ def icc_profile(space):
         table, at = table + struct.pack(">4sII", name, at, len(body)), at + len(body)
     header = struct.pack(">I4xI12s12x4s28x", at, 4 << 24, b"mntrRGB XYZ ", b"acsp") + white
     return header.ljust(128, b"\0") + table + b"".join(tags.values())
+
+
+def contents():
+    """Everything under the current folder."""
+    return {path: path.is_file() and path.read_bytes() for path in Path().rglob("*")}

@@ -9,6 +9,7 @@ from jaxtyping import Float, Shaped
 
 from vfi_jax.video.content import matching
 from vfi_jax.video.content.thumbnails import Luma, Thumbnail
+from vfi_jax.video.tiles import tile_sums
 
 Blocks: TypeAlias = Float[np.ndarray, "_rows _columns"]
 
@@ -60,7 +61,7 @@ class Step:
     def blocks(self) -> list[Blocks]:
         """For each plane of the frames themselves, the mean absolute difference in each block."""
         scale = np.float32(1 / (BLOCK**2 * self.before.code))
-        return [_block_sums(self._distance(k)) * scale for k in range(len(self.before.planes))]
+        return [tile_sums(self._distance(k), BLOCK) * scale for k in range(len(self.before.planes))]
 
     @property
     def block_peak(self) -> float:
@@ -93,15 +94,4 @@ class Step:
 
 
 def _tile_means(values: Luma) -> Float[np.ndarray, "rows columns"]:
-    """Tiles at the right and bottom edges are filled up with zeros."""
-    padded = np.pad(values, [(0, -size % TILE) for size in values.shape])
-    bands = padded.reshape(-1, TILE, padded.shape[1]).sum(axis=1)
-    return bands.reshape(len(bands), -1, TILE).sum(axis=2, dtype=np.float64) / TILE**2
-
-
-def _block_sums(values: Shaped[np.ndarray, "height width"]) -> Blocks:
-    wide = np.uint16 if values.dtype == np.uint8 else np.float32
-    if any(size % BLOCK for size in values.shape):
-        values = np.pad(values, [(0, -size % BLOCK) for size in values.shape])
-    bands = values.reshape(-1, BLOCK, values.shape[1]).sum(axis=1, dtype=wide)
-    return sum(bands[:, k::BLOCK] for k in range(BLOCK)).astype(np.float32)  # type: ignore[union-attr]
+    return tile_sums(values, TILE) / TILE**2

@@ -54,13 +54,14 @@ def frame_of(planes: Planes, format: Format) -> av.VideoFrame:
 
 def _views(frame: av.VideoFrame, pixels: Pixels) -> tuple[np.ndarray, ...]:
     dtype = f"<{'f' if pixels.is_float else 'u'}{-(-pixels.bits // 8)}"
-    planes = [_rows(plane, dtype)[:, : plane.width] for plane in frame.planes]
+    planes = [rows_of(plane, dtype)[:, : plane.width] for plane in frame.planes]
     if pixels.colour == "rgb":
         planes[:3] = planes[2], planes[0], planes[1]
     return tuple(planes)
 
 
-def _rows(plane: av.video.plane.VideoPlane, dtype: str) -> np.ndarray:
+def rows_of(plane: av.video.plane.VideoPlane, dtype: str) -> np.ndarray:
+    """A view that includes each row's padding."""
     return np.frombuffer(plane, dtype).reshape(plane.height, -1)  # type: ignore[call-overload]
 
 

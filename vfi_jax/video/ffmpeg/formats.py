@@ -10,16 +10,17 @@ import av
 from av.video.reformatter import ColorRange
 
 from vfi_jax.errors import VfiError
-from vfi_jax.methods.planes import Layout
+from vfi_jax.limits import check_size
+from vfi_jax.methods.planes import LUMA_WEIGHTS, Layout
 from vfi_jax.video.ffmpeg.filters import side_data
-
-MAX_LONG_SIDE, MAX_SHORT_SIDE = 8192, 4352
 
 # Code points of ITU-T H.273, which FFmpeg shares.
 UNSPECIFIED = 2
 MATRIX_RGB, MATRIX_BT709, MATRIX_BT601, MATRIX_BT2020 = 0, 1, 6, 9
 PRIMARIES_BT709, PRIMARIES_BT2020, PRIMARIES_P3 = 1, 9, 12
 TRANSFER_LINEAR, TRANSFER_SRGB, TRANSFER_PQ, TRANSFER_HLG = 8, 13, 16, 18
+
+LUMA_SHARES = {MATRIX_BT709: (0.2126, 0.0722), MATRIX_BT2020: (0.2627, 0.0593)}
 
 FOREVER = 0
 DEPTHS = (8, 9, 10, 12, 14, 16)
@@ -155,11 +156,10 @@ class Format:
             return self.matrix
         return MATRIX_BT709 if self.width >= 1280 or self.height > 576 else MATRIX_BT601
 
-
-def check_size(name: str, width: int, height: int) -> None:
-    if max(width, height) > MAX_LONG_SIDE or min(width, height) > MAX_SHORT_SIDE:
-        limit = f"{MAX_LONG_SIDE}x{MAX_SHORT_SIDE}"
-        raise VfiError(f"{name}: {width}x{height} is above the limit of {limit}, either way up")
+    @property
+    def luma_shares(self) -> tuple[float, float]:
+        """Of red and of blue, under that matrix."""
+        return LUMA_SHARES.get(self.assumed_matrix, LUMA_WEIGHTS[::2])
 
 
 def format_of(frame: av.VideoFrame, name: str) -> Format:

@@ -15,11 +15,12 @@ from av.video.reformatter import ColorRange
 from PIL import Image
 
 from vfi_jax.errors import VfiError
+from vfi_jax.limits import check_size
 from vfi_jax.video.clock import Stamped, Timed, exact_times, usual_rate
 from vfi_jax.video.ffmpeg import matroska
 from vfi_jax.video.ffmpeg.convert import frame_of, planes_of
 from vfi_jax.video.ffmpeg.filters import FrameFilter, cropping, fitting, side_data
-from vfi_jax.video.ffmpeg.formats import FOREVER, Format, Pixels, check_size, format_of
+from vfi_jax.video.ffmpeg.formats import FOREVER, Format, Pixels, format_of
 from vfi_jax.video.ffmpeg.media import (
     blame,
     fraction,

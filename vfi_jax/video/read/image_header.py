@@ -12,7 +12,7 @@ import av
 from PIL import ExifTags, Image, JpegImagePlugin, TiffImagePlugin
 
 from vfi_jax.errors import VfiError
-from vfi_jax.video.ffmpeg.formats import check_size
+from vfi_jax.limits import check_size
 from vfi_jax.video.ffmpeg.media import blame
 
 # By Pillow's name for what a file holds, whatever it is called. Cameras' JPEGs open as MPO.

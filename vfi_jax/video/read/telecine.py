@@ -18,6 +18,8 @@ from jaxtyping import Float
 
 from vfi_jax.video.clock import Timed
 from vfi_jax.video.cursor import Cursor
+from vfi_jax.video.ffmpeg.convert import rows_of
+from vfi_jax.video.tiles import tile_sums
 
 TimedFrame: TypeAlias = Timed[av.VideoFrame]
 Field: TypeAlias = Float[np.ndarray, "rows columns"]
@@ -152,7 +154,7 @@ def _with_borders(frames: Iterable[TimedFrame]) -> Iterator[tuple[TimedFrame, _B
 def _fields(frame: av.VideoFrame) -> tuple[Field, Field]:
     """The top and the bottom field of some columns of luma, on one grid, in 8-bit codes."""
     plane, bits = frame.planes[0], frame.format.components[0].bits
-    rows = _rows(plane).view(np.uint8 if bits <= 8 else np.uint16)[: plane.height // 2 * 2]
+    rows = rows_of(plane, "u1" if bits <= 8 else "u2")[: plane.height // 2 * 2]
     luma = rows[:, : plane.width : math.ceil(plane.width / COLUMNS)] * np.float32(2 ** (8 - bits))
     # The two halves of a binomial filter, which blur alike.
     top, bottom = luma[::2], luma[1::2]
@@ -170,8 +172,7 @@ def _leans(before: Field, after: Field, between: Sequence[Field]) -> list[_Lean]
 
 
 def _tile_means(values: Field) -> Float[np.ndarray, "tile_rows tile_columns"]:
-    bands = values[: len(values) // TILE * TILE].reshape(-1, TILE, values.shape[1]).sum(axis=1)
-    return np.add.reduceat(bands, np.arange(0, bands.shape[1], TILE), axis=1) / TILE**2
+    return tile_sums(values[: len(values) // TILE * TILE], TILE) / TILE**2
 
 
 def _sides(leans: Sequence[_Lean]) -> list[_Side]:
@@ -225,10 +226,6 @@ def _weave(own: av.VideoFrame, other: av.VideoFrame, parity: int) -> av.VideoFra
     woven.colorspace, woven.color_range = own.colorspace, own.color_range
     for planes in zip(woven.planes, own.planes, other.planes, strict=True):
         length = min(plane.line_size for plane in planes)
-        target, kept, taken = (_rows(plane)[:, :length] for plane in planes)
+        target, kept, taken = (rows_of(plane, "u1")[:, :length] for plane in planes)
         target[parity::2], target[1 - parity :: 2] = kept[parity::2], taken[1 - parity :: 2]
     return woven
-
-
-def _rows(plane: av.video.plane.VideoPlane) -> np.ndarray:
-    return np.frombuffer(plane, np.uint8).reshape(plane.height, -1)  # type: ignore[call-overload]

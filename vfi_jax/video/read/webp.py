@@ -10,10 +10,11 @@ import numpy as np
 from PIL import Image
 
 from vfi_jax.errors import VfiError
+from vfi_jax.limits import check_size
 from vfi_jax.video.clock import Stamped, Timed, exact_times, usual_rate
 from vfi_jax.video.ffmpeg import riff
 from vfi_jax.video.ffmpeg.convert import as_rgb
-from vfi_jax.video.ffmpeg.formats import Format, Pixels, check_size
+from vfi_jax.video.ffmpeg.formats import Format, Pixels
 from vfi_jax.video.read.source import Source
 
 TICK = Fraction(1, 1000)

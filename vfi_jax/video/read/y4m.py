@@ -11,8 +11,9 @@ from typing import BinaryIO
 import av
 
 from vfi_jax.errors import VfiError
+from vfi_jax.limits import check_size
 from vfi_jax.video.clock import Timed
-from vfi_jax.video.ffmpeg.formats import check_size, format_of
+from vfi_jax.video.ffmpeg.formats import format_of
 from vfi_jax.video.ffmpeg.media import blame, fraction
 from vfi_jax.video.read.source import Source
 from vfi_jax.video.timeline import MAX_RATE, MIN_RATE
