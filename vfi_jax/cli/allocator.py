@@ -1,4 +1,4 @@
-"""Tunes how the process frees memory."""
+"""Tunes how the process takes and frees memory."""
 
 import atexit
 import ctypes
@@ -6,6 +6,9 @@ import gc
 import platform
 
 M_TRIM_THRESHOLD, M_MMAP_MAX, M_ARENA_MAX = -1, -4, -8
+MADV_HUGEPAGE = 14
+# So much of the heap may lie in huge pages. What is never touched takes no memory.
+HUGE_BYTES = 2**30
 
 
 def reuse_memory() -> None:
@@ -14,6 +17,15 @@ def reuse_memory() -> None:
     if platform.libc_ver()[0] == "glibc":
         for option, value in ((M_MMAP_MAX, 0), (M_TRIM_THRESHOLD, 2**31 - 1), (M_ARENA_MAX, 1)):
             ctypes.CDLL(None).mallopt(option, value)
+        _ask_for_huge_pages(ctypes.CDLL(None))
+
+
+def _ask_for_huge_pages(libc: ctypes.CDLL) -> None:
+    """They spare most first touches their faults, and gathers their misses in the TLB."""
+    libc.valloc.restype = ctypes.c_void_p
+    heap = ctypes.c_void_p(libc.valloc(HUGE_BYTES))
+    libc.madvise(heap, HUGE_BYTES, MADV_HUGEPAGE)
+    libc.free(heap)
 
 
 def collect_seldom() -> None:
