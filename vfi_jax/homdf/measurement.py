@@ -1,6 +1,5 @@
 """The maximum-likelihood measurement (equation 20): coarse to fine, then alternating with light."""
 
-import dataclasses
 import functools
 from typing import Any, NamedTuple
 
@@ -55,7 +54,7 @@ def measure(
     finest = _Level(
         expected, window.neighbours, prior.velocity, prior.acceleration, predicted[None]
     )
-    coarse = _solve_coarse(window, finest, settings)
+    coarse = _solve_coarse(window, finest, settings.coarse())
     problem, motion = _enter(window, finest, 1.0, coarse, search.Reach(FINEST_RADIUS), settings)
 
     def alternate(_: Any, last: Measurement) -> Measurement:
@@ -81,8 +80,6 @@ def _solve_coarse(window: Window, finest: _Level, settings: Settings) -> Motion:
     """
     half, count = halve(jnp.concatenate(finest)), settings.coarse_levels
     shape = half.shape[1:]
-    smoothness, epsilon = settings.smoothness * settings.coarse_smoothness, settings.coarse_epsilon
-    settings = dataclasses.replace(settings, smoothness=smoothness, smoothness_epsilon=epsilon)
     _, stacks = lax.scan(lambda p, _: (crop_or_extend(halve(p), shape), p), half, length=count)
 
     def solve(coarser: Motion, numbered: tuple[Array, Array]) -> tuple[Motion, None]:

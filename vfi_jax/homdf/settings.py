@@ -28,8 +28,8 @@ class Settings:
     """Weight of a second data term, on the image's gradient."""
     data_epsilon: float = 4.0
     smoothness_epsilon: float = 1e-2
-    coarse_smoothness: float = 1.0
-    """Scales α below the filter's own size."""
+    coarse_gradient_constancy: float = 6.0
+    """`gradient_constancy` below the filter's own size."""
     coarse_epsilon: float = 1e-2
     """`smoothness_epsilon` there. A tiny one makes a flat flow too stiff for SOR to move it far."""
     half_size: bool = _static(True)
@@ -76,6 +76,15 @@ class Settings:
     intensity: float = 1.0
     filtering: float = 1.0
 
+    def coarse(self) -> "Settings":
+        """For the pyramid's coarse levels, which only give the finest its start."""
+        return dataclasses.replace(
+            self,
+            backward=1.0,
+            gradient_constancy=self.coarse_gradient_constancy,
+            smoothness_epsilon=self.coarse_epsilon,
+        )
+
 
 QUALITY = Settings()
 FAST = Settings(coarse_levels=3, sweeps=4, alternations=2)
@@ -86,7 +95,7 @@ PAPER = Settings(
     gradient_constancy=0.0,
     data_epsilon=1e-4,
     smoothness_epsilon=1e-4,
-    coarse_smoothness=0.25,
+    coarse_gradient_constancy=3.0,
     coarse_epsilon=0.1,
     half_size=False,
     search=False,
