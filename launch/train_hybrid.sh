@@ -5,7 +5,8 @@
 #   vfi dataset VIDEOS --data_dir=data --window=9 --size=576x320 --crops=1 --runs=6
 #   launch/train_hybrid.sh data runs [--config.batch_size=32 ...]
 #
-# The result is RUNS/hybrid.safetensors. Further flags reach every stage.
+# The result is RUNS/hybrid.safetensors. Further flags reach every stage, but --weights only the
+# first. docs/hybrid.md has the flags for a GPU.
 set -euo pipefail
 data=${1:?give the folder of the dataset} runs=${2:?give a folder for the runs}
 shift 2
@@ -16,6 +17,6 @@ stage() {
 }
 
 stage hybrid_matcher "$@"
-stage hybrid --weights="$runs/hybrid_matcher" --config.frozen="('matcher',)" "$@"
-stage hybrid_perceptual --weights="$runs/hybrid" "$@"
+stage hybrid "$@" --weights="$runs/hybrid_matcher"
+stage hybrid_perceptual "$@" --weights="$runs/hybrid"
 vfi export --weights="$runs/hybrid_perceptual" --output="$runs/hybrid.safetensors" --overwrite

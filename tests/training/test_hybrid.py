@@ -44,6 +44,14 @@ def test_an_example_depends_on_its_index_alone(data_dir):
     jax.tree.map(np.testing.assert_array_equal, examples(data_dir)(180), in_order[-1])
 
 
+def test_lanes_share_no_shot(data_dir):
+    laned = examples(data_dir, **{"data.lanes": 2, "data.pool": 1, "data.uses": 1000})
+    # Whatever its flip, an interval's frames have the same sum.
+    sums = [round(float(np.float64(laned(index)["frames"]).sum()), 2) for index in range(64)]
+    first, second = ({s for k, s in enumerate(sums) if k // 2 % 2 == lane} for lane in range(2))
+    assert max(len(first), len(second)) <= 4 and not first & second
+
+
 def test_flipped_and_cropped_motion_still_leads_to_the_truth(data_dir):
     @jax.jit
     def mixed(row, sign):

@@ -34,7 +34,7 @@ def define_flags(flags: absl_flags.FlagValues) -> None:
     absl_flags.DEFINE_string(
         "config", None, "A recipe from configs/. --config.FIELD=VALUE overrides a field.", flags
     )
-    absl_flags.DEFINE_string("data_dir", None, "Where `vfi dataset` wrote.", flags)
+    absl_flags.DEFINE_string("data_dir", None, "Where `vfi dataset` wrote, or its pack.", flags)
     absl_flags.DEFINE_string("workdir", None, "The run's folder, shared by all processes.", flags)
     absl_flags.DEFINE_string(
         "weights",
@@ -65,7 +65,7 @@ def run(flags: absl_flags.FlagValues, arguments: list[str]) -> None:
     source = named_weights(flags.weights) if flags.weights else None
     _check_workdir(workdir, [Path(flags.config), *filter(None, [source])])
     weights = load_weights(source) if source else None
-    with _caught_signals() as caught:
+    with _caught_signals() as caught, needs_extra("train"):
         progress = run_job(
             config, data_dir, workdir, weights, lambda: bool(caught), profile=flags.profile
         )

@@ -22,7 +22,7 @@ from vfi_jax.ops.pyramid import halve
 from vfi_jax.training import matcher_examples, matcher_task
 from vfi_jax.training.data.colour import ZERO_CHROMA
 from vfi_jax.training.data.hybrid_shots import Shot, ShotConfig, degraded, random_shot
-from vfi_jax.training.data.sampling import shuffled
+from vfi_jax.training.data.sampling import in_lane, shuffled
 from vfi_jax.training.task import Config, Examples, Window
 
 Row = dict[str, np.ndarray]
@@ -46,6 +46,8 @@ class DataConfig(ShotConfig):
     """Shots at hand. Each takes about 5 MB at the default size."""
     uses: int = 64
     """Examples drawn from a shot before it leaves the pool, on average."""
+    lanes: int = 1
+    """Separate pools. With one for each of `data_workers`, no two workers prepare the same."""
 
 
 def build(config: Config, windows: Sequence[Window], training: bool) -> Examples:
@@ -54,8 +56,8 @@ def build(config: Config, windows: Sequence[Window], training: bool) -> Examples
     data, seed = DataConfig(**config["data"]), config["seed"]
     if not (0 < data.crop <= data.size and data.size % 4 == data.crop % 4 == 0):
         raise VfiError("config.data.crop and size must be multiples of 4, and the crop no larger")
-    if min(data.pool, data.uses) < 1:
-        raise VfiError("config.data.pool and uses must be at least 1")
+    if min(data.pool, data.uses, data.lanes) < 1:
+        raise VfiError("config.data.pool, uses and lanes must be at least 1")
     if not training:
         data, seed = (
             dataclasses.replace(data, rendered_share=0, bodies_share=0, off_centre_share=0),
@@ -70,10 +72,10 @@ def build(config: Config, windows: Sequence[Window], training: bool) -> Examples
 
     def example(index: int) -> Row:
         rng = np.random.default_rng([seed, index, 0])
-        newest = index // data.uses + data.pool // 4
-        rows = analysed(
-            int(rng.integers(max(newest - data.pool, 0), newest + 1)) if training else index // 2
-        )
+        lane, place = in_lane(index, config["batch_size"], data.lanes)
+        newest = place // data.uses + data.pool // 4
+        number = int(rng.integers(max(newest - data.pool, 0), newest + 1)) if training else None
+        rows = analysed(index // 2 if number is None else number * data.lanes + lane)
         odds = np.array([INNER_PREFERENCE if row["surrounded"].all() else 1 for row in rows])
         return _crop(flip(rows[rng.choice(len(rows), p=odds / odds.sum())], rng), data.crop, rng)
 

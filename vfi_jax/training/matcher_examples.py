@@ -17,6 +17,7 @@ from vfi_jax.ops.warp import grid, warp_each
 from vfi_jax.training.data import teacher
 from vfi_jax.training.data.bodies import random_bodies, render
 from vfi_jax.training.data.colour import ZERO_CHROMA, Pictures, turn_hues
+from vfi_jax.training.data.sampling import in_lane
 from vfi_jax.training.data.teacher import ACTION_CELL, HEIGHT, WIDTH, Frames, Label
 from vfi_jax.training.task import Config, Examples, Window
 
@@ -38,6 +39,8 @@ class DataConfig:
     """Windows at hand with their labels. Each takes about 3 MB."""
     uses: int = 100
     """The pool moves on by one window after this many examples."""
+    lanes: int = 1
+    """Separate pools. With one for each of `data_workers`, no two workers prepare the same."""
 
 
 class _Background(NamedTuple):
@@ -51,10 +54,11 @@ class _Background(NamedTuple):
 
 def build(config: Config, windows: Sequence[Window], training: bool) -> Examples:
     data, seed = DataConfig(**config["data"]), config["seed"] if training else 0
-    if data.crop % STRIDE or not 0 < data.crop <= HEIGHT or min(data.pool, data.uses) < 1:
+    counts, lanes = (data.pool, data.uses, data.lanes), data.lanes if training else 1
+    if data.crop % STRIDE or not 0 < data.crop <= HEIGHT or min(counts) < 1:
         raise VfiError(
             f"config.data.crop must be a multiple of {STRIDE} up to {HEIGHT}, "
-            "and pool and uses at least 1"
+            "and pool, uses and lanes at least 1"
         )
     order = np.random.default_rng(seed).permutation(len(windows))
 
@@ -65,10 +69,12 @@ def build(config: Config, windows: Sequence[Window], training: bool) -> Examples
 
     def example(index: int) -> dict[str, np.ndarray]:
         rng = np.random.default_rng([seed, index])
+        lane, turn = in_lane(index, config["batch_size"], lanes)
+        own = order[lane % len(order) :: lanes]
 
         def any_label() -> tuple[Frames, Label]:
-            place = index // data.uses + rng.integers(data.pool)
-            frames, labels = labelled(int(order[place % len(order)]))
+            place = turn // data.uses + rng.integers(data.pool)
+            frames, labels = labelled(int(own[place % len(own)]))
             return frames, labels[rng.integers(len(labels))]
 
         frames, label = max(any_label(), any_label(), key=lambda found: found[1].action.max())

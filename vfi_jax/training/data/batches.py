@@ -7,15 +7,15 @@ import multiprocessing
 import os
 import signal
 import threading
-from collections.abc import Generator
+from collections.abc import Generator, Sequence
 from pathlib import Path
 
 import grain
 import jax
 import numpy as np
 
-from vfi_jax.training.data.dataset import Windows
-from vfi_jax.training.task import Batch, Config, Examples, load_examples
+from vfi_jax.training.data import pack
+from vfi_jax.training.task import Batch, Config, Examples, Window, load_examples
 
 THREADS_PER_DEVICE = 2
 BATCHES_AHEAD = 2
@@ -34,11 +34,19 @@ class StoredExamples:
 
     @functools.cached_property
     def opened(self) -> Examples:
-        windows = Windows(self.data_dir, self.split)
+        windows = _open(self.data_dir, self.split)
         return load_examples(self.config, windows, training=self.split == "train")
 
     def __reduce__(self) -> tuple[type, tuple[object, ...]]:
         return StoredExamples, (self.config, self.data_dir, self.split)
+
+
+def _open(data_dir: Path, split: str) -> Sequence[Window]:
+    if data_dir.suffix == pack.SUFFIX and not data_dir.is_dir():
+        return pack.unpack(data_dir, split)
+    from vfi_jax.training.data.dataset import Windows  # A host with a pack needs no TFDS.
+
+    return Windows(data_dir, split)
 
 
 def local_batches(

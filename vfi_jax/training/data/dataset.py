@@ -10,15 +10,13 @@ from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
-import numpy as np
 import tensorflow_datasets as tfds
-from jaxtyping import UInt8
-from PIL import Image
 from tensorflow_datasets.proto import tf_example_pb2
 
 from vfi_jax.errors import VfiError
 from vfi_jax.outputs import OutputFolder
 from vfi_jax.storage import is_remote, upload
+from vfi_jax.training.data.window import Window
 
 # Left alone, TFDS asks Google Cloud Storage and the cloud metadata server about every dataset.
 os.environ.setdefault("NO_GCE_CHECK", "true")
@@ -106,22 +104,6 @@ def _build_and_upload(read: Callable[[Path], Splits], folder: Path, overwrite: b
                 old.unlink()
         for file in files:
             upload(file, folder / file.name)
-
-
-class Window(Sequence[UInt8[np.ndarray, "height width 3"]]):
-    """A record's frames, each decoded when asked for."""
-
-    def __init__(self, files: Sequence[bytes], source: str) -> None:
-        self._files = files
-        self.source = source
-
-    def __len__(self) -> int:
-        return len(self._files)
-
-    def __getitem__(self, index: Any) -> Any:
-        if isinstance(index, slice):
-            return Window(self._files[index], self.source)
-        return np.asarray(Image.open(io.BytesIO(self._files[index])).convert("RGB"))
 
 
 class Windows(Sequence[Window]):
