@@ -112,7 +112,7 @@ def measure(name: str, size: str, device: Any) -> list[list[Any]]:
     width, height = SIZES[size]
     planes = tuple(np.zeros((height // k, width // k), np.uint8) for k in (1, 2, 2))
     method = load_method(*contenders.method_and_preset(name))
-    with around_programs(compile_once), mock.patch.object(fusion, "targets_cpu", lambda: False):
+    with around_programs(compile_once), mock.patch.object(fusion, "target", lambda: "gpu"):
         next(method.analyse([Frame(planes, Fraction(k)) for k in range(3)], LAYOUT)).render(0.5)
     return [*rows.values(), ["All", *(sum(row[k] for row in rows.values()) for k in (1, 2, 3))]]
 

@@ -63,12 +63,19 @@ def through_command(peer: str, frames: Iterable[Yuv]) -> Iterator[Yuv]:
         yield from itertools.islice(y4m.read(doubled), 1, 2 * len(sources) - 1, 2)
 
 
-def dis(frames: Iterable[Yuv], finest_level: int = 1) -> Iterator[Yuv]:
-    """The medium preset in both directions, and the mean of two bicubic warps."""
+def dis_estimator(finest_level: int) -> Any:
     import cv2
 
     estimator = cv2.DISOpticalFlow.create(cv2.DISOPTICAL_FLOW_PRESET_MEDIUM)
     estimator.setFinestScale(finest_level)
+    return estimator
+
+
+def dis(frames: Iterable[Yuv], finest_level: int = 1) -> Iterator[Yuv]:
+    """The medium preset in both directions, and the mean of two bicubic warps."""
+    import cv2
+
+    estimator = dis_estimator(finest_level)
     edge = {"borderMode": cv2.BORDER_REPLICATE}
     pixels = None
     for first, second in itertools.pairwise(frames):

@@ -25,12 +25,18 @@ class Run(NamedTuple):
     """The first frames that did."""
 
 
-def run(command: Sequence[str], *, keep: int | None = 0, compile_cache: Path | None = None) -> Run:
+def run(
+    command: Sequence[str],
+    *,
+    keep: int | None = 0,
+    compile_cache: Path | None = None,
+    folder: Path = ROOT,
+) -> Run:
     """Reads y4m from the command's standard output, if it writes any, and keeps `keep` frames.
 
     With None the output is thrown away unread, so that reading takes no core from the command.
     """
-    environment = dict(os.environ)
+    environment = os.environ | {"PYTHONPATH": str(ROOT.absolute())}
     if compile_cache is not None:
         environment["JAX_COMPILATION_CACHE_DIR"] = str(compile_cache)
     output = subprocess.DEVNULL if keep is None else subprocess.PIPE
@@ -39,7 +45,7 @@ def run(command: Sequence[str], *, keep: int | None = 0, compile_cache: Path | N
         watched = [sys.executable, "-S", "-m", "benchmarks.usage", usage.name, *command]
         start = time.perf_counter()
         with subprocess.Popen(
-            watched, stdout=output, stderr=messages, env=environment, cwd=ROOT
+            watched, stdout=output, stderr=messages, env=environment, cwd=folder
         ) as process:
             for planes in y4m.read(process.stdout) if process.stdout else ():
                 arrivals.append(time.perf_counter() - start)
