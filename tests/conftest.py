@@ -4,12 +4,24 @@ import sys
 from pathlib import Path
 
 import pytest
+from jaxtyping import install_import_hook
+
+from tests import shapes
 
 ROOT = Path(__file__).parent.parent
 
 # Tests and the commands they start share compiled programs, away from the user's own cache.
 os.environ.setdefault("JAX_COMPILATION_CACHE_DIR", str(ROOT / ".pytest_cache" / "jax"))
 os.environ.setdefault("JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS", "0.2")
+
+install_import_hook(shapes.PACKAGES, "tests.shapes.check_shapes")
+
+
+@pytest.fixture(autouse=True)
+def true_shapes():
+    yield
+    found, shapes.wrong = shapes.wrong, {}
+    assert not found
 
 
 @pytest.fixture(scope="session")

@@ -1,4 +1,6 @@
 import itertools
+import os
+import subprocess
 import sys
 import types
 
@@ -207,6 +209,27 @@ def test_a_scanned_batch_of_clips_gives_the_frames_of_upconvert(method):
         streamed = np.stack(list(vfi_jax.upconvert(clip, 3, method=method)))
         np.testing.assert_array_equal(vfi_jax.interpolate_clip(clip, 3, method=method), streamed)
         assert np.mean(np.abs(np.int16(frames) - streamed) > 1) < 1e-3
+
+
+SHARDED = """
+import jax, numpy as np, vfi_jax
+from jax.sharding import Mesh, NamedSharding, PartitionSpec
+
+by_clip = NamedSharding(Mesh(np.array(jax.devices()), "batch"), PartitionSpec("batch"))
+clips = jax.device_put(np.load("clips.npy"), by_clip)
+made = jax.jit(jax.vmap(lambda clip: vfi_jax.interpolate_clip(clip, method="homdf")))(clips)
+assert len(jax.devices()) == 2 and made.sharding.is_equivalent_to(by_clip, made.ndim)
+np.save("made.npy", made)
+"""
+
+
+@pytest.mark.slow
+def test_a_sharded_batch_stays_sharded_and_gives_the_frames_of_upconvert(tmp_path):
+    np.save(tmp_path / "clips.npy", clips := np.stack([CLIP, CLIP[::-1]]))
+    two_devices = os.environ | {"JAX_NUM_CPU_DEVICES": "2"}
+    subprocess.run([sys.executable, "-c", SHARDED], cwd=tmp_path, env=two_devices, check=True)
+    streamed = [list(vfi_jax.upconvert(clip, method="homdf")) for clip in clips]
+    assert np.mean(np.abs(np.int16(np.load(tmp_path / "made.npy")) - streamed) > 1) < 1e-3
 
 
 def test_the_program_of_a_clip_does_not_grow_with_its_length():

@@ -1,13 +1,11 @@
-import subprocess
-import sys
-from pathlib import Path
+import numpy as np
 
-import pytest
+from tests import shapes
+from vfi_jax.ops.layers import flows_at
 
 
-@pytest.mark.slow
-def test_the_annotated_shapes_are_true():
-    command = [sys.executable, "-m", "tests.shapes"]
-    done = subprocess.run(command, capture_output=True, text=True, cwd=Path(__file__).parent.parent)
-    assert done.returncode == 0, done.stderr
-    assert not done.stdout, done.stdout
+def test_a_wrong_shape_is_noticed():
+    three_components = np.zeros((1, 3, 4, 4), np.float32)
+    flows_at(three_components, three_components, 0.5)
+    found, shapes.wrong = shapes.wrong, {}
+    assert "vfi_jax.ops.layers.flows_at: span" in found

@@ -95,7 +95,7 @@ def test_a_shot_without_an_interval_yields_nothing():
 
 @pytest.mark.slow
 def test_the_default_method_has_no_loop_or_branch_that_a_gpu_would_wait_for(monkeypatch):
-    monkeypatch.setattr(fusion, "targets_cpu", lambda: False)
+    monkeypatch.setattr(fusion, "target", lambda: "gpu")
     jax.clear_caches()
     frame = planes(named_scene("accmot", *SHAPE), 0)
 

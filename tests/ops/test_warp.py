@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from scipy.interpolate import CubicHermiteSpline, CubicSpline
 
+from vfi_jax.ops import fusion
 from vfi_jax.ops.warp import warp
 
 KERNELS = ["linear", "cubic", "spline"]
@@ -40,6 +41,16 @@ def scene():
 def test_matches_a_slow_reference(scene, kernel):
     image, flow = scene
     warped = jax.jit(warp, static_argnames="kernel")(image, flow, kernel=kernel)
+    np.testing.assert_allclose(warped[..., 1], slow_warp(image[..., 1], flow, kernel), atol=1e-5)
+
+
+@pytest.mark.parametrize("kernel", KERNELS)
+def test_for_a_tpu_it_is_one_gather_of_patches(scene, kernel, monkeypatch):
+    monkeypatch.setattr(fusion, "target", lambda: "tpu")
+    image, flow = scene
+    traced = jax.jit(lambda *given: warp(*given, kernel=kernel)).trace(image, flow)
+    assert traced.lower(lowering_platforms=("tpu",)).as_text().count('"stablehlo.gather"') == 1
+    warped = traced.lower().compile()(image, flow)
     np.testing.assert_allclose(warped[..., 1], slow_warp(image[..., 1], flow, kernel), atol=1e-5)
 
 

@@ -49,5 +49,5 @@ def _network(model: str) -> "Hybrid":
 @program(static=1)
 def _plan(model: str, params: Params, evidence: Evidence) -> Plan:
     batch = jax.tree.map(lambda leaf: leaf[None], evidence)
-    plan, _ = _network(model).bind({"params": params})(batch)
+    plan = _network(model).bind({"params": params})(batch)
     return jax.tree.map(lambda leaf: leaf[0], plan)

@@ -17,6 +17,7 @@ Maps: TypeAlias = Float[Array, "batch _maps _height _width"]
 """Channels first, as everything outside the convolutions is."""
 
 LEAK = 0.1
+VECTOR = 8
 
 
 @dataclasses.dataclass(frozen=True)
@@ -94,8 +95,8 @@ class LightHead(nn.Module):
 
     @nn.compact
     def __call__(self, features: Features) -> Maps:
-        zeros = nn.initializers.zeros
-        return as_maps(nn.Conv(self.maps, (3, 3), dtype=self.dtype, kernel_init=zeros)(features))
+        options = {"kernel_init": nn.initializers.zeros, "conv_general_dilated": _in_whole_vectors}
+        return as_maps(nn.Conv(self.maps, (3, 3), dtype=self.dtype, **options)(features))  # type: ignore[arg-type]
 
 
 class Head(nn.Module):
@@ -134,6 +135,13 @@ def space_to_depth(x: Features, factor: int) -> Features:
     return blocks.swapaxes(2, 3).reshape(
         batch, height // factor, width // factor, factor**2 * features
     )
+
+
+def _in_whole_vectors(x: Features, kernel: Array, *arguments: Any, **options: Any) -> Features:
+    """A CPU takes twice as long over 31 features as over 32."""
+    count = kernel.shape[-1]
+    padded = jnp.pad(kernel, [(0, 0)] * 3 + [(0, -count % VECTOR)])
+    return lax.conv_general_dilated(x, padded, *arguments, **options)[..., :count]
 
 
 def _add(first: Features, second: Features) -> Features:

@@ -3,11 +3,11 @@
 from typing import NamedTuple
 
 import jax.numpy as jnp
-from jax import lax
 from jaxtyping import Array, Float, Int
 
 from vfi_jax.networks.matcher.camera import Camera
 from vfi_jax.ops.bounds import Bounds, inside, whole
+from vfi_jax.ops.layers import Region
 from vfi_jax.ops.types import Plane, Stack
 
 Sets = Float[Array, "2 height width"]
@@ -70,9 +70,11 @@ class Evidence(NamedTuple):
 
     def region_of(self, planes: Stack, reduction: int = 1) -> Stack:
         """Cuts the region out of planes that cover the sources, `reduction` times smaller."""
-        stack, (x, y) = planes.shape[:-2], self.origin // reduction
-        size = (-(-side // reduction) for side in self.still.shape)
-        return lax.dynamic_slice(planes, (*[0] * len(stack), y, x), (*stack, *size))
+        return self.region(reduction).cut(planes)
+
+    def region(self, reduction: int = 1) -> Region:
+        shape = tuple(-(-side // reduction) for side in self.still.shape)
+        return Region(self.origin // reduction, shape)
 
     def circumstances(self, shape: tuple[int, ...]) -> Float[Array, "3 rows columns"]:
         """The time and `surrounded`, as constant planes."""

@@ -25,7 +25,7 @@ def materialise(arrays: Tree) -> Tree:
     compiler drops a bare optimisation barrier before it fuses; a call that may not be inlined
     survives. Other compilers choose well by themselves, so there it does nothing.
     """
-    if not targets_cpu():
+    if target() != "cpu":
         return arrays
     with set_xla_metadata(inlineable="false"):
         return jax.tree.map(_barrier, arrays)
@@ -43,7 +43,7 @@ def stored(function: Function) -> Function:
 
 def only_if(needed: Array, work: Callable[[], Array], otherwise: Array) -> Array:
     """Skips `work` on a CPU if `otherwise` will do. A GPU would wait for the host to decide."""
-    if targets_cpu():
+    if target() == "cpu":
         return lax.cond(needed, work, lambda: otherwise)
     return jnp.where(needed, work(), otherwise)
 
@@ -57,9 +57,10 @@ def over_pixels(step: Callable[..., Tree], *fields: Any) -> Tree:
     return jax.tree.map(lambda x: x.reshape(*x.shape[:-1], height, width), result)
 
 
-def targets_cpu() -> bool:
+def target() -> str:
+    """The platform that a trace is for."""
     device = jax.config.jax_default_device or jax.default_backend()
-    return getattr(device, "platform", device) == "cpu"
+    return getattr(device, "platform", device)
 
 
 def add_up(terms: Shaped[Array, "terms *shape"] | Iterable[Array]) -> Shaped[Array, "*shape"]:

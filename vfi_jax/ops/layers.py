@@ -5,12 +5,14 @@ from typing import Any, NamedTuple
 
 import jax.numpy as jnp
 from jax import lax
-from jaxtyping import Array, Float, Shaped
+from jaxtyping import Array, Float, Int, Shaped
 
+from vfi_jax.ops import fusion
 from vfi_jax.ops.fusion import add_up, materialise, only_if, stored
 from vfi_jax.ops.packed import pack, warp_packed
 from vfi_jax.ops.resample import Steps, enlarge_each
-from vfi_jax.ops.types import Plane, Scalar, Stack
+from vfi_jax.ops.strips import warp_strips
+from vfi_jax.ops.types import Field, Plane, Scalar, Stack
 from vfi_jax.ops.warp import Kernel, warp_each, warp_plane
 
 # Most frames have no overlay stronger than this, and are drawn a third sooner without it.
@@ -19,7 +21,23 @@ FAINT_OVERLAY = 0.25
 SAME_MOTION = 1.0
 
 Channels = Shaped[Array, "channels rows columns"]
-Warp = Callable[[Plane, Plane], list[Plane]]
+Warp = Callable[[Field], list[Plane]]
+
+
+class Sampling(NamedTuple):
+    kernel: Kernel
+    strip: int = 1
+    """So many pixels of a row share one flow."""
+
+
+class Region(NamedTuple):
+    origin: Int[Array, "2"]
+    """The (x, y) of its first pixel."""
+    shape: tuple[Any, ...]
+
+    def cut(self, planes: Stack) -> Float[Array, "*stack rows columns"]:
+        stack, (x, y) = planes.shape[:-2], self.origin
+        return lax.dynamic_slice(planes, (*[0] * len(stack), y, x), (*stack, *self.shape))
 
 
 class Plan(NamedTuple):
@@ -72,36 +90,42 @@ def draw(
     frames: Sequence[Channels] | Shaped[Array, "2 channels rows columns"],
     overlay: Shaped[Array, "rows columns"],
     zoom: Steps,
-    kernel: Kernel,
+    sampling: Sampling,
     overlay_scale: Plane | None = None,
+    region: Region | None = None,
 ) -> list[Plane]:
     """Mixes the warps of two frames that are `zoom` (down, across) times the plan's size.
 
     Frames are floats or unsigned integers, and each channel comes back as floats in their units.
     Samples give way where they come from `overlay` times `overlay_scale`, which is on the plan's
-    grid.
+    grid. The plan covers the frames, or in training a `region` of frames of floats.
     """
-    shape = frames[0].shape[1:]
+    shape = region.shape if region else frames[0].shape[1:]
     flows = plan.flows * jnp.array(zoom[::-1])[:, None, None]
-    warps = [_warp_of(frame, kernel) for frame in frames]
-    covered = _overlay_under(flows, overlay, overlay_scale, zoom, frames[0].dtype)
+    flows += region.origin[:, None, None] if region else 0
+    warps = [_warp_of(frame, sampling, shape, zoom) for frame in frames]
+    covered = _overlay_under(flows, overlay, overlay_scale, shape, zoom, sampling, frames[0].dtype)
+    unmoved = [region.cut(frame) for frame in frames] if region else frames
 
     def add(sums: tuple[list[Plane], Plane], motion: tuple[Array, ...]) -> tuple[Any, None]:
         (totals, weight), (its_flows, weights, its_overlay) = sums, motion
-        small = jnp.concatenate([its_flows, weights[:, None]], 1)
-        maps = enlarge_each(small.reshape(6, *small.shape[2:]), shape, zoom)
-        for warp, (across, down, planned), under in zip(
-            warps, (maps[:3], maps[3:]), its_overlay, strict=True
+        for warp, flow, planned, under in zip(
+            warps, its_flows, enlarge_each(weights, shape, zoom), its_overlay, strict=True
         ):
             share = planned * unobstructed(under / _peak(under.dtype))
-            totals = [t + share * s for t, s in zip(totals, warp(across, down), strict=True)]
+            totals = [t + share * s for t, s in zip(totals, warp(flow), strict=True)]
             weight += share
         return (totals, weight), None
 
     first, second = enlarge_each(plan.unmoved + 1e-9, shape, zoom)
-    start = ([first * a + second * b for a, b in zip(*frames, strict=True)], first + second)
+    start = ([first * a + second * b for a, b in zip(*unmoved, strict=True)], first + second)
     (totals, weight), _ = lax.scan(add, start, (flows, plan.weights, covered))
     return [total / weight for total in totals]
+
+
+def held(drawn: Stack, faded: Stack, share: Plane) -> Stack:
+    """Leaves `share` of each pixel to the cross-fade, in which a still pixel stays as it is."""
+    return drawn + share * (faded - drawn)
 
 
 def unobstructed(overlay: Stack) -> Stack:
@@ -113,11 +137,13 @@ def _overlay_under(
     flows: Float[Array, "motions 2 2 height width"],
     overlay: Shaped[Array, "rows columns"],
     scale: Plane | None,
+    shape: tuple[Any, ...],
     zoom: Steps,
+    sampling: Sampling,
     like: Any,
 ) -> Shaped[Array, "motions 2 rows columns"]:
     """How much of each sample comes from the overlay: in bytes, if frames are integers."""
-    shape, dtype = overlay.shape, jnp.uint8 if jnp.issubdtype(like, jnp.integer) else jnp.float32
+    dtype = jnp.uint8 if jnp.issubdtype(like, jnp.integer) else jnp.float32
 
     def convert(plane: Plane) -> Array:
         return (plane * 255 + 0.5).astype(dtype) if dtype == jnp.uint8 else plane
@@ -126,21 +152,30 @@ def _overlay_under(
         strength = overlay / _peak(overlay.dtype)
         if scale is not None:
             strength *= enlarge_each(scale[None], shape, zoom)[0]
-        warp = _warp_of(convert(strength)[None], "linear")
+        warp = _warp_of(convert(strength)[None], sampling._replace(kernel="linear"), shape, zoom)
         return lax.map(
-            lambda flow: convert(warp(*enlarge_each(flow, shape, zoom))[0] / _peak(dtype)),
-            flows.reshape(-1, *flows.shape[2:]),
+            lambda flow: convert(warp(flow)[0] / _peak(dtype)),
+            lax.stop_gradient(flows).reshape(-1, *flows.shape[2:]),
         ).reshape(len(flows), 2, *shape)
 
     strongest = jnp.max(overlay) / _peak(overlay.dtype) if scale is None else jnp.max(scale)
     return only_if(strongest > FAINT_OVERLAY, warped, jnp.zeros((len(flows), 2, *shape), dtype))
 
 
-def _warp_of(planes: Channels, kernel: Kernel) -> Warp:
-    if jnp.issubdtype(planes.dtype, jnp.integer):
+def _warp_of(planes: Channels, sampling: Sampling, shape: tuple[Any, ...], zoom: Steps) -> Warp:
+    """Warps the planes by a flow that lies on the plan's grid, but is in their own pixels."""
+    (height, width), (kernel, strip) = shape, sampling
+
+    def enlarged(flow: Field) -> list[Plane]:
+        return enlarge_each(flow, (height, -(-width // strip)), (zoom[0], zoom[1] / strip))
+
+    if strip > 1:
+        return lambda flow: warp_strips(planes, enlarged(flow), kernel, strip)
+    if jnp.issubdtype(planes.dtype, jnp.integer) and fusion.target() != "tpu":
         packed = pack(planes, kernel)
-        return lambda across, down: warp_packed(packed, across, down)
-    return lambda *flow: [warp_plane(plane, jnp.stack(flow), kernel) for plane in planes]
+        return lambda flow: warp_packed(packed, *enlarged(flow))
+    floats = planes.astype(jnp.float32)
+    return lambda flow: [warp_plane(plane, jnp.stack(enlarged(flow)), kernel) for plane in floats]
 
 
 def _peak(dtype: Any) -> int:

@@ -2,6 +2,7 @@
 
 import functools
 import math
+from collections.abc import Callable
 from typing import Any, Literal
 
 import jax
@@ -11,10 +12,12 @@ from jax import lax
 from jax.custom_derivatives import SymbolicZero
 from jaxtyping import Array, Float, Integer, Shaped
 
+from vfi_jax.ops import fusion
 from vfi_jax.ops.fusion import add_up, materialise
 from vfi_jax.ops.types import Field, Flow, Image, Plane, Stack
 
 Kernel = Literal["linear", "cubic", "spline"]
+Index = Integer[Array, "rows columns"]
 TAPS = {"linear": 2, "cubic": 4, "spline": 6}
 
 
@@ -65,12 +68,15 @@ def crop_or_extend(
 ) -> Shaped[Array, "*stack new_height new_width"]:
     """Places the planes `margin` pixels into a canvas of `shape`, and repeats their edges."""
     height, width = planes.shape[-2:]
+    if not any(map(jax.export.is_symbolic_dim, (height, width, *shape))):
+        lacking = max(shape[0] - height - margin, shape[1] - width - margin, 0)
+        return pad_edges(planes, margin, lacking)[..., : shape[0], : shape[1]]
     y, x = (lax.broadcasted_iota(jnp.int32, shape, axis) - margin for axis in range(2))
     return pick(planes, jnp.clip(y, 0, height - 1) * width + jnp.clip(x, 0, width - 1))
 
 
 def pick(
-    planes: Shaped[Array, "*stack height width"], index: Integer[Array, "rows columns"]
+    planes: Shaped[Array, "*stack height width"], index: Index
 ) -> Shaped[Array, "*stack rows columns"]:
     """Reads every plane at the same flat pixel indices, which must lie inside it."""
     *stack, height, width = planes.shape
@@ -96,19 +102,32 @@ def _sample(plane: Plane, field: Field, kernel: Kernel, slope_axis: int | None =
         weights[k] = jax.jvp(lambda d: tap_weights(d, kernel), (offsets[k],), (moves,))[1]
     across, down = weights
     taps = len(across)
-    stride = width + taps - 1
-    padded = pad_edges(plane, taps // 2 - 1, taps // 2).ravel()
-    corner = top.astype(jnp.int32) * stride + left.astype(jnp.int32)
-    corner = materialise(corner.astype(jnp.uint32))
-    span = (height - 1) * stride + width
+    taps_at = _patch_taps if fusion.target() == "tpu" else _single_taps
+    tap = taps_at(pad_edges(plane, taps // 2 - 1, taps // 2), jnp.int32(top), jnp.int32(left), taps)
+    rows = (add_up(w * tap(row, column) for column, w in enumerate(across)) for row in range(taps))
+    return materialise(add_up(w * row for w, row in zip(down, rows, strict=True)))
+
+
+def _single_taps(padded: Plane, top: Index, left: Index, taps: int) -> Callable[[int, int], Plane]:
+    """A gather for each tap, which fuses into the sum."""
+    stride, table = padded.shape[1], padded.ravel()
+    corner = materialise((top * stride + left).astype(jnp.uint32))
+    span = table.size - (taps - 1) * (stride + 1)
 
     def tap(row: int, column: int) -> Plane:
         # Shifting the table and not the index lets all taps share one bounds check.
         start = row * stride + column
-        return take(lax.slice(padded, (start,), (start + span,)), corner)
+        return take(lax.slice(table, (start,), (start + span,)), corner)
 
-    rows = (add_up(w * tap(row, column) for column, w in enumerate(across)) for row in range(taps))
-    return materialise(add_up(w * row for w, row in zip(down, rows, strict=True)))
+    return tap
+
+
+def _patch_taps(padded: Plane, top: Index, left: Index, taps: int) -> Callable[[int, int], Plane]:
+    """One gather for all taps, since a TPU pays for each index."""
+    numbers = lax.GatherDimensionNumbers((0, 1), (), (0, 1))
+    corners = jnp.stack([top, left], -1)
+    patches = lax.gather(padded, corners, numbers, (taps, taps), mode="promise_in_bounds")
+    return lambda row, column: patches[row, column]
 
 
 def _warp_tangent(kernel: Kernel, primals: Any, tangents: Any) -> tuple[Plane, Plane]:

@@ -12,14 +12,16 @@ from vfi_jax.errors import VfiError
 from vfi_jax.methods.weights import Params
 from vfi_jax.networks.evidence import Evidence
 from vfi_jax.networks.hybrid import Hybrid, HybridConfig
-from vfi_jax.networks.hybrid.samples import chroma_samples
+from vfi_jax.ops import layers
 from vfi_jax.ops.fusion import add_up
 from vfi_jax.ops.layers import Plan
 from vfi_jax.ops.pyramid import halve
-from vfi_jax.ops.types import Image
+from vfi_jax.ops.types import Image, Plane
 from vfi_jax.training import matcher_task
 from vfi_jax.training.losses import log_absolute_error, log_error
 from vfi_jax.training.task import Batch, Config, Metrics, Task
+
+SPLINE, LINEAR = layers.Sampling("spline"), layers.Sampling("linear")
 
 
 @dataclasses.dataclass(frozen=True)
@@ -43,7 +45,8 @@ class HybridTask:
 
     def loss(self, params: Params, batch: Batch) -> tuple[Float[Array, ""], Metrics]:
         evidence, truth, terms = _evidence(batch), batch["truth"], self.terms
-        plan, frame = self.network.bind({"params": params})(evidence)
+        plan = self.network.bind({"params": params})(evidence)
+        frame = jax.vmap(_luma)(evidence, plan)
         chroma = jnp.moveaxis(jax.vmap(_chroma)(evidence, plan), 1, -1)
         weighted = {
             "squared": (1 - terms.absolute_share, log_error(frame[..., None], truth)),
@@ -58,7 +61,8 @@ class HybridTask:
         return total, {name: term for name, (_, term) in weighted.items()}
 
     def predict(self, params: Params, batch: Batch) -> Image:
-        return self.network.bind({"params": params})(_evidence(batch))[1][..., None]
+        evidence = _evidence(batch)
+        return jax.vmap(_luma)(evidence, self.network.bind({"params": params})(evidence))[..., None]
 
 
 def build(config: Config) -> Task:
@@ -81,10 +85,16 @@ def _evidence(batch: Batch) -> Evidence:
     return Evidence(*(batch[name] for name in Evidence._fields))
 
 
+def _luma(evidence: Evidence, plan: Plan) -> Plane:
+    frames = evidence.frames[:, None]
+    (drawn,) = layers.draw(plan, frames, evidence.overlay, (1, 1), SPLINE, region=evidence.region())
+    faded = add_up(layers.nearness(evidence.t) * evidence.unmoved())
+    return layers.held(drawn + plan.light, faded, plan.hold * evidence.still)
+
+
 def _chroma(evidence: Evidence, plan: Plan) -> Float[Array, "2 half_height half_width"]:
-    samples = chroma_samples(evidence, plan.flows)
-    weights = halve(jnp.concatenate([plan.weights, plan.unmoved[None]]))
-    drawn, (first, second) = add_up(add_up(weights[:, :, None] * samples)), samples[-1]
-    return drawn + halve(plan.hold * evidence.still) * (
-        first + evidence.t * (second - first) - drawn
-    )
+    half = jax.tree.map(halve, plan._replace(flows=plan.flows / 2, hold=plan.hold * evidence.still))
+    region, overlay = evidence.region(2), halve(evidence.overlay)
+    drawn = layers.draw(half, evidence.chroma, overlay, (1, 1), LINEAR, region=region)
+    faded = add_up(layers.nearness(evidence.t)[:, None] * region.cut(evidence.chroma))
+    return layers.held(jnp.stack(drawn), faded, half.hold)

@@ -10,15 +10,15 @@ from vfi_jax.methods.motion.canvas import Canvas, choose
         ((1, 1), False, Canvas((96, 128))),
         ((288, 352), False, Canvas((288, 352))),
         ((200, 400), False, Canvas((272, 480))),
-        ((480, 640), False, Canvas((272, 480))),
+        ((300, 400), False, Canvas((320, 480))),
+        ((480, 640), False, Canvas((320, 480))),
+        ((480, 720), True, Canvas((320, 480))),
         ((480, 640), True, Canvas((480, 640))),
         ((1080, 1920), True, Canvas((272, 480))),
         ((1920, 1080), False, Canvas((272, 480), transposed=True)),
     ],
 )
-def test_the_first_canvas_that_holds_the_frame_or_else_the_one_for_large_frames(
-    frame, pair, expected
-):
+def test_the_first_canvas_that_holds_the_frame_or_else_one_for_large_frames(frame, pair, expected):
     canvases, number = choose(frame, fast=False, pair=pair)
     assert canvases[number] == expected
 

@@ -7,11 +7,12 @@ from vfi_jax.methods.motion.canvas import Canvas
 from vfi_jax.methods.motion.painting import FramePair, paint
 from vfi_jax.methods.planes import Layout
 from vfi_jax.ops.bounds import whole
-from vfi_jax.ops.layers import Plan
+from vfi_jax.ops.layers import Plan, Sampling
 
 HEIGHT, WIDTH, SHIFT = 13, 35, 4
 
 
+@pytest.mark.parametrize("strip", [1, 8])
 @pytest.mark.parametrize(
     ("layout", "subsampling", "canvas"),
     [
@@ -23,7 +24,7 @@ HEIGHT, WIDTH, SHIFT = 13, 35, 4
     ],
     ids=str,
 )
-def test_every_plane_moves_by_its_own_pixels(layout, subsampling, canvas):
+def test_every_plane_moves_by_its_own_pixels(layout, subsampling, canvas, strip):
     rng, dtype = np.random.default_rng(0), np.uint8 if layout.bits == 8 else np.uint16
     steps = [(1, 1), subsampling, subsampling, (1, 1)][: 3 + layout.alpha]
     middle = [rng.integers(layout.peak, size=(-(-HEIGHT // y), -(-WIDTH // x))) for y, x in steps]
@@ -44,7 +45,7 @@ def test_every_plane_moves_by_its_own_pixels(layout, subsampling, canvas):
         nowhere,
         0 * small,
     )
-    made = paint(layout, canvas, "cubic", pair, plan, 0.5)
+    made = paint(layout, canvas, Sampling("cubic", strip), pair, plan, 0.5)
     for plane, truth, (_, x) in zip(made, middle, steps, strict=True):
         assert plane.dtype == dtype
         inner = np.s_[:, SHIFT // x : -SHIFT // x]

@@ -3,6 +3,7 @@
 import dataclasses
 import itertools
 import operator
+from fractions import Fraction
 from typing import Any, TypeAlias
 
 import jax
@@ -11,13 +12,15 @@ from jaxtyping import Array, Float, Shaped
 
 from vfi_jax.ops.layers import Plan
 from vfi_jax.ops.resample import Steps, resample
-from vfi_jax.ops.types import Field, Flow, Stack
+from vfi_jax.ops.types import Field, Stack
 
 Shape: TypeAlias = tuple[int, ...]
 
-# Each list ends with the canvas for all larger frames.
-SHAPES = ((96, 128), (288, 352), (272, 480))
-FAST_SHAPES = ((96, 128), (144, 176), (144, 256))
+# Each list ends with the two for all larger frames: for wide ones, and for squarer ones. Limbs
+# are thin both ways, so squashing one axis more than the other loses them.
+SHAPES = ((96, 128), (288, 352), (272, 480), (320, 480))
+FAST_SHAPES = ((96, 128), (144, 176), (144, 256), (176, 256))
+WIDE = Fraction(5, 3)
 # Two frames alone are analysed only once, so up to this size they keep all their pixels.
 PAIR_SHAPES = ((480, 640),)
 
@@ -57,7 +60,7 @@ class Canvas:
         down, across = self.zoom(frame)
         return resample(self.turn(planes), frame, (1 / down, 1 / across))
 
-    def enlarge_flow(self, flow: Field, frame: tuple[Any, ...]) -> Flow:
+    def enlarge_flow(self, flow: Field, frame: tuple[Any, ...]) -> Float[Array, "rows columns 2"]:
         components = jnp.moveaxis(self.enlarge(flow, frame), 0, -1)
         return self.turn_points(components) * jnp.array(self.zoom(frame)[::-1], jnp.float32)
 
@@ -80,8 +83,8 @@ class Canvas:
 def choose(frame: tuple[Any, ...], *, fast: bool, pair: bool) -> tuple[list[Canvas], Any]:
     """The canvases on offer, and the number of the one for this frame.
 
-    That is the first to hold the frame whole, or else the one for larger frames. The number is
-    traced if the frame's size is symbolic.
+    That is the first to hold the frame whole, or else one of the two for larger frames. The
+    number is traced if the frame's size is symbolic.
     """
     usual = FAST_SHAPES if fast else SHAPES
     shapes = (*usual, *PAIR_SHAPES) if pair and not fast else usual
@@ -91,6 +94,7 @@ def choose(frame: tuple[Any, ...], *, fast: bool, pair: bool) -> tuple[list[Canv
     long = height + width - short
     too_small = ((short > rows) | (long > columns) for rows, columns in shapes)
     first = sum(1 * so_far for so_far in itertools.accumulate(too_small, operator.and_))
-    number = first - (first == len(shapes)) * (len(shapes) - len(usual) + 1)
+    if_none = len(usual) - 1 - (long * WIDE.denominator >= short * WIDE.numerator)
+    number = first + (first == len(shapes)) * (if_none - first)
     offered = [Canvas(shape, transposed) for transposed in (False, True) for shape in shapes]
     return offered, number + portrait * len(shapes)

@@ -11,7 +11,6 @@ from vfi_jax.ops import layers
 from vfi_jax.ops.bounds import Bounds, fill_bars, mask, shrunk
 from vfi_jax.ops.resample import enlarge_each
 from vfi_jax.ops.types import Plane, Scalar
-from vfi_jax.ops.warp import Kernel
 from vfi_jax.programs import program
 
 
@@ -28,7 +27,12 @@ class FramePair(NamedTuple):
 
 @program(static=3)
 def paint(
-    layout: Layout, canvas: Canvas, kernel: Kernel, pair: FramePair, plan: layers.Plan, t: Scalar
+    layout: Layout,
+    canvas: Canvas,
+    sampling: layers.Sampling,
+    pair: FramePair,
+    plan: layers.Plan,
+    t: Scalar,
 ) -> Planes:
     first, second = (to_unit(planes, layout) for planes in pair.frames)
     # Integers are warped as they are, which is quicker, unless alpha has to weigh them first.
@@ -44,8 +48,9 @@ def paint(
         still = pair.still if shape == full else pair.still[::down, ::across]
         frames = [fill_bars(jnp.stack([planes[k] for k in members]), bounds) for planes in sources]
         # Subsampled colour is too smooth to repay more taps, if the frame is drawn for speed.
-        its_kernel: Kernel = "linear" if kernel == "cubic" and shape != full else kernel
-        drawn = layers.draw(plan, frames, still, zoom, its_kernel, canvas.turn(pair.near_overlay))
+        is_hasty = sampling.kernel == "cubic" and shape != full
+        its_sampling = sampling._replace(kernel="linear") if is_hasty else sampling
+        drawn = layers.draw(plan, frames, still, zoom, its_sampling, canvas.turn(pair.near_overlay))
         hold, light = enlarge_each(jnp.stack([plan.hold, plan.light]), shape, zoom)
         stays = jnp.maximum(hold * still / 255, 1 - mask(shape, bounds))
         for k, plane in zip(members, drawn, strict=True):
@@ -53,5 +58,5 @@ def paint(
             if k == 0 or (layout.colour == "rgb" and k < 3):
                 plane += light * drawn[-1] if layout.alpha else light
             faded = first[k] + t * (second[k] - first[k])
-            result[k] = jnp.where((t <= 0) | (t >= 1), faded, plane + stays * (faded - plane))
+            result[k] = jnp.where((t <= 0) | (t >= 1), faded, layers.held(plane, faded, stays))
     return from_unit(tuple(result[k] for k in range(len(first))), layout)

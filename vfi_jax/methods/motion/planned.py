@@ -24,6 +24,8 @@ from vfi_jax.programs import program, rehearse
 
 # In pixels. A larger frame is painted with one motion at each pixel, and with fewer taps.
 LARGE_FRAME = 600_000
+# With `fast`, so many pixels of a large frame's row share one flow. It is a vector of floats.
+FAST_STRIP = 8
 
 Planner = Callable[[Tracked, Scalar], layers.Plan]
 
@@ -33,7 +35,7 @@ class Planned:
     planner: Planner
     settings: Settings
     fast: bool = False
-    """Analyses on smaller canvases, and paints every frame as a large one."""
+    """Analyses on smaller canvases, and paints every frame with one motion at each pixel."""
     run_in = 2
     look_ahead = 1
 
@@ -84,16 +86,18 @@ class Planned:
         plan = self.planner(interval, t)
 
         def with_every_motion() -> Planes:
-            return paint(layout, canvas, "spline", pair, plan, t)
+            return paint(layout, canvas, layers.Sampling("spline"), pair, plan, t)
 
-        def with_one() -> Planes:
-            return paint(layout, canvas, "cubic", pair, _merge(plan, interval.span.frames), t)
+        def with_one(strip: int = 1) -> Planes:
+            merged = _merge(plan, interval.span.frames)
+            return paint(layout, canvas, layers.Sampling("cubic", strip), pair, merged, t)
 
+        if_large, if_small = with_one, with_every_motion
         if self.fast:
-            return with_one()
-        if not jax.export.is_symbolic_dim(pixels := pair.still.size):
-            return with_one() if pixels > LARGE_FRAME else with_every_motion()
-        return lax.cond(jnp.asarray(pixels) > LARGE_FRAME, with_one, with_every_motion)
+            if_large, if_small = functools.partial(with_one, FAST_STRIP), with_one
+        if jax.export.is_symbolic_dim(pixels := pair.still.size):
+            return lax.cond(jnp.asarray(pixels) > LARGE_FRAME, if_large, if_small)
+        return if_large() if pixels > LARGE_FRAME else if_small()
 
     def _at_any_size(
         self, shot: list[Frame], layout: Layout, canvases: list[Canvas], number: jax.Array

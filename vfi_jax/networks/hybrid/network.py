@@ -9,7 +9,7 @@ import jax
 import jax.numpy as jnp
 from jax import lax
 from jax.typing import DTypeLike
-from jaxtyping import Array, Float
+from jaxtyping import Array
 
 from vfi_jax.networks.core import Core, CoreShape, LightHead
 from vfi_jax.networks.correction import Corrector
@@ -62,8 +62,8 @@ class Hybrid(nn.Module):
     dtype: DTypeLike = jnp.float32
 
     @nn.compact
-    def __call__(self, evidence: Evidence) -> tuple[Plan, Float[Array, "batch height width"]]:
-        """Returns a plan for the frame at any size, and its luma at the size of the evidence."""
+    def __call__(self, evidence: Evidence) -> Plan:
+        """Flows learn through the painting of the plan, and not through what the networks see."""
         config = self.config
         if config.flow_widths:
             flows = Corrector(self._shape(config.flow_widths), self.dtype)(evidence)
@@ -74,18 +74,19 @@ class Hybrid(nn.Module):
             matcher = Matcher(config.matcher_width, config.matcher_reach, self.dtype, name=MATCHER)
             match = matcher(jax.vmap(subjects.stabilise)(evidence), evidence.t)
             found = jax.vmap(subjects.in_region)(evidence, match.stages[-1], match.features)
-            samples = jax.vmap(sample)(evidence, jnp.concatenate([flows, found.flows[:, None]], 1))
+            flows = jnp.concatenate([flows, found.flows[:, None]], 1)
+            samples = jax.vmap(sample)(evidence, lax.stop_gradient(flows))
             selector = Selector(self._shape((config.selector_width,)), self.dtype)
-            selection = selector(evidence, *lax.stop_gradient((samples, found)))
+            selection = selector(evidence, samples, lax.stop_gradient(found))
             prior = jax.vmap(synthesis.select)(evidence, found.shares, selection)
         else:
-            samples = jax.vmap(sample)(evidence, flows)
+            samples = jax.vmap(sample)(evidence, lax.stop_gradient(flows))
             prior = jax.vmap(synthesis.keep_homdf)(evidence)
 
-        inputs = jax.vmap(synthesis.describe)(evidence, *lax.stop_gradient((samples, prior)))
+        inputs = jax.vmap(synthesis.describe)(evidence, samples, lax.stop_gradient(prior))
         features = Core(self._shape(config.widths), self.dtype)(*inputs)
         maps = LightHead(synthesis.map_count(config.taps, prior), self.dtype)(features)
-        return jax.vmap(synthesis.draw)(evidence, samples, prior, maps)
+        return jax.vmap(synthesis.plan)(evidence, flows, samples, prior, maps)
 
     def initial_params(self, key: Array) -> Any:
         return self.init(key, jax.tree.map(lambda leaf: leaf[None], blank_evidence(16)))["params"]

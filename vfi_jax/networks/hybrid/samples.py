@@ -3,7 +3,6 @@
 from typing import NamedTuple
 
 import jax.numpy as jnp
-from jax import lax
 from jaxtyping import Array, Float
 
 from vfi_jax.networks.evidence import Evidence
@@ -17,12 +16,14 @@ from vfi_jax.ops.warp import warp_each
 HOMDF_SETS = 2
 """HOMDF's motions come first, then the matcher's if there is one."""
 
+Flows = Float[Array, "motions 2 2 height width"]
 BySample = Float[Array, "motions_and_none 2 height width"]
 """By motion, with the unmoved sources last, and by frame."""
+Chromas = Float[Array, "motions_and_none 2 2 half_height half_width"]
 
 
 class Samples(NamedTuple):
-    flows: Float[Array, "motions 2 2 height width"]
+    flows: Flows
     lumas: BySample
     clear: BySample
     """How free of overlays each sample is."""
@@ -31,20 +32,17 @@ class Samples(NamedTuple):
     """Between the two frames, under HOMDF's motions and under none."""
 
 
-def sample(evidence: Evidence, flows: Float[Array, "motions 2 2 height width"]) -> Samples:
+def sample(evidence: Evidence, flows: Flows) -> Samples:
     reach = evidence.into_sources(flows)
     lumas = jnp.concatenate([warp_each(evidence.frames, reach, "spline"), evidence.unmoved()[None]])
-    reach = lax.stop_gradient(reach)
     clear = unobstructed(warp_each(evidence.overlay, reach))
     clear = jnp.concatenate([clear, jnp.ones_like(clear[:1])])
     outer = warp_each(evidence.outer_residuals, jnp.stack([reach[0, 0], reach[1, 1]]), "cubic")
-    first, second = jnp.unstack(lax.stop_gradient(without_matcher(lumas)), axis=1)
+    first, second = jnp.unstack(without_matcher(lumas), axis=1)
     return Samples(flows, lumas, clear, outer, box_mean(add_up(jnp.abs(first - second)), 2))
 
 
-def chroma_samples(
-    evidence: Evidence, flows: Float[Array, "motions 2 2 height width"]
-) -> Float[Array, "motions_and_none 2 2 half_height half_width"]:
+def chroma_samples(evidence: Evidence, flows: Flows) -> Chromas:
     """U and V of each sample."""
     reach = halve(evidence.into_sources(flows)) / 2
     moved = warp_each(evidence.chroma, reach[:, :, None])

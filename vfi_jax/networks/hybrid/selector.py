@@ -8,7 +8,14 @@ from jaxtyping import Array, Float
 
 from vfi_jax.networks.core import Core, CoreShape, LightHead
 from vfi_jax.networks.evidence import Evidence
-from vfi_jax.networks.hybrid.samples import HOMDF_SETS, Samples, chroma_samples, without_matcher
+from vfi_jax.networks.hybrid.cues import Cues, find_cues
+from vfi_jax.networks.hybrid.samples import (
+    HOMDF_SETS,
+    Chromas,
+    Samples,
+    chroma_samples,
+    without_matcher,
+)
 from vfi_jax.networks.hybrid.subjects import Subjects
 from vfi_jax.networks.matching import NOISE, log_level, squash
 from vfi_jax.ops.filters import box_mean
@@ -21,12 +28,6 @@ from vfi_jax.ops.warp import warp_each
 # An untrained selector leans this far to HOMDF, in log odds.
 PRIOR_ODDS = -2.5
 LOGIT_GAIN = 3.0
-# In pixels from frame to frame, against the camera.
-LEAST_PASSING_SPEED = 4.0
-# Of U and V together, between the ends of a trajectory. Less is noise or a change of light.
-LEAST_HUE_CHANGE = 12 * NOISE
-
-Chromas = Float[Array, "motions_and_none 2 2 half_height half_width"]
 
 
 class Selector(nn.Module):
@@ -39,16 +40,16 @@ class Selector(nn.Module):
     ) -> Float[Array, "batch height width"]:
         """Returns the matcher's share of each pixel."""
         chromas = jax.vmap(chroma_samples)(evidence, samples.flows)
-        inputs = jax.vmap(_compare)(evidence, samples, chromas, found)
+        cues = jax.vmap(find_cues)(samples, chromas, found)
+        inputs = jax.vmap(_compare)(evidence, samples, chromas, found, cues)
         features = Core(self.shape, self.dtype)(*inputs)
-        share = jax.vmap(_share)(evidence, LightHead(4, self.dtype)(features))
-        share = jnp.maximum(share, jax.vmap(_only_colour_moves)(evidence, samples, chromas))
-        return share * (1 - jax.vmap(_passes_in_front)(samples, found))
+        maps = LightHead(4 + len(Cues._fields), self.dtype)(features)
+        return jax.vmap(_share)(evidence, cues, maps)
 
 
 @stored
 def _compare(
-    evidence: Evidence, samples: Samples, chromas: Chromas, found: Subjects
+    evidence: Evidence, samples: Samples, chromas: Chromas, found: Subjects, cues: Cues
 ) -> tuple[Stack, Stack]:
     """At half the size, both frames and how well each is borne out; at a quarter, the features."""
     lumas = samples.lumas
@@ -83,41 +84,18 @@ def _compare(
         halve(jnp.stack(maps)),
     ]
     hints = [found.features, evidence.circumstances(found.features.shape)]
+    hints.append(4 * halve(halve(jnp.stack(cues))))
     return jnp.concatenate(pictures), jnp.concatenate(hints)
 
 
-def _share(evidence: Evidence, logits: Float[Array, "4 rows columns"]) -> Plane:
+def _share(evidence: Evidence, cues: Cues, maps: Stack) -> Plane:
+    """`maps` are the logits of 2×2 pixels at half the size, then the gain of each cue."""
+    logits, gains = jnp.split(maps, [4])
     logit = enlarge(pixel_shuffle(logits), 2, evidence.still.shape)
+    logit += add_up(enlarge(gains, 4, evidence.still.shape) * jnp.stack(cues))
     # Unlike HOMDF's, the matcher's flow is never exactly zero, and a still must stay exact.
     first, second = evidence.frames
     change = jnp.max(jnp.abs(first - second)) + jnp.max(jnp.abs(jnp.diff(evidence.chroma, axis=0)))
     return (
         jax.nn.sigmoid(PRIOR_ODDS + LOGIT_GAIN * logit) * evidence.gate * squash(change, NOISE / 4)
     )
-
-
-@stored
-def _passes_in_front(samples: Samples, found: Subjects) -> Plane:
-    """1 where HOMDF has surely found a fast thing, and the matcher only what lies behind it.
-
-    Both match equally well there. But a thing that both frames show cannot vanish between them.
-    """
-    spans = samples.flows[:, 1] - samples.flows[:, 0]
-    camera = enlarge(2 * (found.background[1] - found.background[0]), 2, spans.shape)
-    speeds = add_up(jnp.abs(spans - camera).swapaxes(0, 1))
-    faster = (speeds[:HOMDF_SETS] - 1.5 * speeds[HOMDF_SETS]) / LEAST_PASSING_SPEED - 1
-    first, second = jnp.unstack(samples.lumas[:HOMDF_SETS], axis=1)
-    contrast = jnp.abs((first + second) / 2 - add_up(found.shares * samples.lumas[HOMDF_SETS]))
-    distinct = 3 * contrast / (contrast + 4 * jnp.abs(first - second) + 8 * NOISE) - 1.3
-    sure = jnp.clip(jnp.minimum(faster, distinct), 0, 1)
-    # Fills the thing out to its edges, and drops lone pixels.
-    return jnp.clip(4 * box_mean(jnp.maximum(sure[0], sure[1]), 2) - 0.6, 0, 1)
-
-
-def _only_colour_moves(evidence: Evidence, samples: Samples, chromas: Chromas) -> Plane:
-    """1 where HOMDF, which sees only luma, is blind: all samples agree but for their colour."""
-    first, second = jnp.unstack(jnp.abs(chromas[:HOMDF_SETS, 0] - chromas[:HOMDF_SETS, 1]))
-    hue_change = enlarge(jnp.minimum(add_up(first), add_up(second)), 2, evidence.still.shape)
-    apart = add_up(jnp.abs(samples.lumas[HOMDF_SETS] - samples.lumas[0])) + samples.disagreement
-    blind = jnp.minimum(hue_change / LEAST_HUE_CHANGE - 1, 2 - apart / (3 * NOISE))
-    return jnp.clip(blind, 0, 1) * evidence.gate

@@ -1,4 +1,4 @@
-"""The hybrid's interpolator: what it is shown, and how its maps become a frame."""
+"""The hybrid's interpolator: what it is shown, and how its maps become a plan."""
 
 from typing import Any, NamedTuple
 
@@ -6,7 +6,7 @@ import jax.numpy as jnp
 from jaxtyping import Array, Float
 
 from vfi_jax.networks.evidence import Evidence
-from vfi_jax.networks.hybrid.samples import HOMDF_SETS, BySample, Samples, without_matcher
+from vfi_jax.networks.hybrid.samples import HOMDF_SETS, BySample, Flows, Samples, without_matcher
 from vfi_jax.networks.matching import NOISE, squash
 from vfi_jax.ops.filters import box_mean, gradient
 from vfi_jax.ops.fusion import add_up, stored
@@ -92,7 +92,7 @@ def describe(evidence: Evidence, samples: Samples, prior: Prior) -> tuple[Stack,
     return pictures, jnp.concatenate(hints)
 
 
-def draw(evidence: Evidence, samples: Samples, prior: Prior, head: Stack) -> tuple[Plan, Plane]:
+def plan(evidence: Evidence, flows: Flows, samples: Samples, prior: Prior, head: Stack) -> Plan:
     shape, t = evidence.still.shape, evidence.t
     maps = Maps(*jnp.split(head, [6, 7, 9, 13, len(head) - 2 * prior.has_matcher]))
     # Corrections vanish at both ends of the interval, so that each frame's share follows the time.
@@ -113,10 +113,8 @@ def draw(evidence: Evidence, samples: Samples, prior: Prior, head: Stack) -> tup
 
     hold = evidence.hold + evidence.gate * jnp.tanh(enlarge(maps.hold, 2, shape)[0]) / 2
     hold = homdf_share * jnp.maximum(hold, 0)
-    drawn = _mix(pair, share) + light
-    frame = drawn + hold * evidence.still * (_mix(samples.lumas[-1], t) - drawn)
     weights /= add_up(add_up(weights))
-    return Plan(samples.flows, weights[:-1], weights[-1], hold, light), frame
+    return Plan(flows, weights[:-1], weights[-1], hold, light)
 
 
 @stored

@@ -26,6 +26,8 @@ FAST_SHARE = 0.15
 # Without ripples, the networks take all that motion does not explain for noise, and blur water.
 RIPPLING_SHARE = 0.5
 MOST_NOISE = 3 / 255
+# Shots with hardly any contrast in luma, where only the matcher sees the motion.
+ISOLUMINANT_SHARE = 0.03
 # Of this many places in a window, the one that changes most is taken.
 PLACES_TRIED = 2
 
@@ -76,6 +78,8 @@ def degraded(shot: Shot, rng: np.random.Generator) -> Shot:
     """Varies tone, hue, crispness and grain, which web video has mostly lost."""
     pictures = turn_hues(shot.pictures(), rng)
     lumas = pictures[:, 0].clip(0, 1) ** rng.uniform(0.75, 1.33) * rng.uniform(0.75, 1.15)
+    if rng.random() < ISOLUMINANT_SHARE:
+        lumas = rng.uniform(0.2, 0.7) + 0.05 * rng.random() ** 2 * lumas
     if rng.random() < 0.3:
         edged = np.pad(lumas, ((0, 0), (1, 1), (1, 1)), "edge")
         around = edged[:, 2:, 1:-1] + edged[:, :-2, 1:-1] + edged[:, 1:-1, 2:] + edged[:, 1:-1, :-2]

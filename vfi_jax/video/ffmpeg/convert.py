@@ -142,10 +142,10 @@ def _float_channels(frame: av.VideoFrame) -> tuple[list[np.ndarray], np.ndarray 
     dtype = f"{'>' if described.is_big_endian else '<'}f{described.components[0].bits // 8}"
     count = len(described.components)
     if len(frame.planes) == count:
-        channels = [_rows(plane, dtype)[:, : frame.width] for plane in frame.planes]
+        channels = [rows_of(plane, dtype)[:, : frame.width] for plane in frame.planes]
         channels[:3] = [channels[i] for i in (2, 0, 1)] if count > 2 else channels
     else:
-        rows = _rows(frame.planes[0], dtype)[:, : frame.width * count]
+        rows = rows_of(frame.planes[0], dtype)[:, : frame.width * count]
         channels = [rows[:, i::count] for i in range(count)]
     channels = [channel.astype(np.float32) for channel in channels]
     return (channels, None) if count % 2 else (channels[:-1], channels[-1])

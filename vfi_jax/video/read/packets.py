@@ -112,7 +112,8 @@ class FilmPackets:
         last = self._last_own
         if self._container.format.name != "avi" or last is None:
             return False
-        return (last.dts or 0) + 1 != last.stream.frames and riff.first_flaw(path) < (last.pos or 0)
+        promised = self._container.streams[self._stream_index].frames
+        return (last.dts or 0) + 1 != promised and riff.first_flaw(path) < (last.pos or 0)
 
     def _follows_hole(self, packet: av.Packet) -> bool:
         start = max(packet.pos or 0, self._read_bytes)  # Laced packets share a position.

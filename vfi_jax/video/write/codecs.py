@@ -165,7 +165,7 @@ WEBP = Codec("webp", "libwebp", r"bgra|yuva?420p", {"quality": "90"}, is_bt601=T
 LOSSLESS_WEBP = Codec("webp", "libwebp", "bgra", {"lossless": "1", "quality": "25"})
 BMP = Codec("bmp", "bmp", r"bgra|bgr24")
 DPX = Codec("dpx", "dpx", r"gray(16be)?|rgb(24|48be)|rgba(64be)?|gbrp1[02]be")
-EXR = Codec("exr", "exr", r".*f32le", {"compression": "zip16", "format": "float"})
+EXR = Codec("exr", "exr", r".*f32le", {"compression": "zip1", "format": "float"})
 HALF_EXR = dataclasses.replace(EXR, options={**EXR.options, "format": "half"})
 
 
