@@ -3,11 +3,9 @@ import numpy as np
 import pytest
 
 from vfi_jax.ops import layers
-from vfi_jax.ops.layers import Sampling
 
 SHAPE = (6, 8)
-CUBIC = Sampling("cubic")
-jitted_draw = jax.jit(layers.draw, static_argnums=(3, 4))
+jitted_draw = jax.jit(layers.draw, static_argnums=(3, 4), static_argnames="strip")
 
 
 def uniform(values):
@@ -19,7 +17,7 @@ def plan(flows, weights):
 
 
 def draw(plan, frames, overlay):
-    return jitted_draw(plan, frames, overlay, (2, 4), CUBIC)[0]
+    return jitted_draw(plan, frames, overlay, (2, 4), "cubic")[0]
 
 
 @pytest.fixture
@@ -49,7 +47,7 @@ def test_integer_frames_are_drawn_as_floats_are(dtype, kernel):
     flows = np.float32(rng.integers(-1500, 1500, (1, 2, 2, *SHAPE)) / 256)
     moving = plan([[[0, 0]] * 2], [[0.3, 0.7]])._replace(flows=flows)
     made, expected = (
-        jitted_draw(moving, given, uniform(0), (1, 1), Sampling(kernel))[0]
+        jitted_draw(moving, given, uniform(0), (1, 1), kernel)[0]
         for given in (frames, np.float32(frames))
     )
     np.testing.assert_allclose(made, expected, atol=1e-5 * peak)
@@ -61,13 +59,12 @@ def test_merging_keeps_the_heaviest_motion_and_the_brightness_of_all():
     merged = jax.jit(layers.merge)(both, lumas)
     np.testing.assert_allclose(merged.flows, both.flows[:1], atol=0.01)
     one, every = (
-        jitted_draw(p, lumas[:, None], uniform(0), (1, 1), Sampling("linear"))
-        for p in (merged, both)
+        jitted_draw(p, lumas[:, None], uniform(0), (1, 1), "linear") for p in (merged, both)
     )
     np.testing.assert_allclose(one[0] + merged.light, every[0], atol=1e-5)
 
 
 def test_strips_draw_a_steady_motion_as_single_pixels_do(frames):
     steady, clear = plan([[[-0.7, 0.3], [0.7, -0.3]]], [[0.4, 0.6]]), np.zeros((12, 32))
-    made = jitted_draw(steady, frames, clear, (2, 4), Sampling("cubic", 8))[0]
+    made = jitted_draw(steady, frames, clear, (2, 4), "cubic", strip=8)[0]
     np.testing.assert_allclose(made[:, 3:-3], draw(steady, frames, clear)[:, 3:-3], atol=1e-5)

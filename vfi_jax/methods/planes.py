@@ -108,5 +108,5 @@ def _neutral(layout: Layout) -> tuple[float, ...]:
     return 0.0, grey, grey
 
 
-def _coverage(alpha: Plane, colour: Plane) -> Plane:
+def _coverage(alpha: Plane, colour: Float[Array, "rows columns"]) -> Float[Array, "rows columns"]:
     return jax.image.resize(alpha, colour.shape, "linear")

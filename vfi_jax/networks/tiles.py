@@ -10,6 +10,7 @@ import jax.numpy as jnp
 from jax import lax
 from jaxtyping import Array, PyTree
 
+from vfi_jax.ops.pyramid import Resized
 from vfi_jax.ops.types import Stack
 
 Stage = Callable[[Any, PyTree[Stack]], PyTree[Stack]]
@@ -40,7 +41,7 @@ def in_tiles(
     if len(tops) * len(lefts) == 1:
         return stage(module, inputs)
 
-    def cut(whole: Stack, corner: Array) -> Stack:
+    def cut(whole: Stack, corner: Array) -> Resized:
         start = [0] * (whole.ndim - 2) + list(corner)
         return lax.dynamic_slice(whole, start, (*whole.shape[:-2], height, width))
 
@@ -55,7 +56,7 @@ def in_tiles(
         check_constancy_invariants=False,
     )
 
-    def join(tiles: Stack) -> Stack:
+    def join(tiles: Stack) -> Resized:
         rows = [_join(row, lefts, halo, -1) for row in jnp.split(tiles, len(tops))]
         return _join(rows, tops, halo, -2)
 

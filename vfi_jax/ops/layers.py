@@ -90,8 +90,10 @@ def draw(
     frames: Sequence[Channels] | Shaped[Array, "2 channels rows columns"],
     overlay: Shaped[Array, "rows columns"],
     zoom: Steps,
-    sampling: Sampling,
+    kernel: Kernel,
     overlay_scale: Plane | None = None,
+    *,
+    strip: int = 1,
     region: Region | None = None,
 ) -> list[Plane]:
     """Mixes the warps of two frames that are `zoom` (down, across) times the plan's size.
@@ -100,6 +102,7 @@ def draw(
     Samples give way where they come from `overlay` times `overlay_scale`, which is on the plan's
     grid. The plan covers the frames, or in training a `region` of frames of floats.
     """
+    sampling = Sampling(kernel, strip)
     shape = region.shape if region else frames[0].shape[1:]
     flows = plan.flows * jnp.array(zoom[::-1])[:, None, None]
     flows += region.origin[:, None, None] if region else 0

@@ -21,8 +21,6 @@ from vfi_jax.training import matcher_task
 from vfi_jax.training.losses import log_absolute_error, log_error
 from vfi_jax.training.task import Batch, Config, Metrics, Task
 
-SPLINE, LINEAR = layers.Sampling("spline"), layers.Sampling("linear")
-
 
 @dataclasses.dataclass(frozen=True)
 class LossConfig:
@@ -87,7 +85,9 @@ def _evidence(batch: Batch) -> Evidence:
 
 def _luma(evidence: Evidence, plan: Plan) -> Plane:
     frames = evidence.frames[:, None]
-    (drawn,) = layers.draw(plan, frames, evidence.overlay, (1, 1), SPLINE, region=evidence.region())
+    (drawn,) = layers.draw(
+        plan, frames, evidence.overlay, (1, 1), "spline", region=evidence.region()
+    )
     faded = add_up(layers.nearness(evidence.t) * evidence.unmoved())
     return layers.held(drawn + plan.light, faded, plan.hold * evidence.still)
 
@@ -95,6 +95,6 @@ def _luma(evidence: Evidence, plan: Plan) -> Plane:
 def _chroma(evidence: Evidence, plan: Plan) -> Float[Array, "2 half_height half_width"]:
     half = jax.tree.map(halve, plan._replace(flows=plan.flows / 2, hold=plan.hold * evidence.still))
     region, overlay = evidence.region(2), halve(evidence.overlay)
-    drawn = layers.draw(half, evidence.chroma, overlay, (1, 1), LINEAR, region=region)
+    drawn = layers.draw(half, evidence.chroma, overlay, (1, 1), "linear", region=region)
     faded = add_up(layers.nearness(evidence.t)[:, None] * region.cut(evidence.chroma))
     return layers.held(jnp.stack(drawn), faded, half.hold)

@@ -74,7 +74,8 @@ def test_images_are_turned_upright(convert, suffix):
 def test_a_gif_keeps_its_delays_and_its_colours(convert):
     palette = np.random.default_rng(0).integers(0, 256, (256, 3), np.uint8)
     frames = [Image.fromarray(palette[texture(n, 64, 48) // 2]) for n in range(4)]
-    frames[0].save("in.gif", save_all=True, append_images=frames[1:], duration=[100, 40, 200, 60])
+    timing = {"duration": [100, 40, 200, 60], "loop": 0}
+    frames[0].save("in.gif", save_all=True, append_images=frames[1:], **timing)
     convert("in.gif", "out.gif")
     with Image.open("out.gif") as made:
         delays = []

@@ -48,9 +48,9 @@ def paint(
         still = pair.still if shape == full else pair.still[::down, ::across]
         frames = [fill_bars(jnp.stack([planes[k] for k in members]), bounds) for planes in sources]
         # Subsampled colour is too smooth to repay more taps, if the frame is drawn for speed.
-        is_hasty = sampling.kernel == "cubic" and shape != full
-        its_sampling = sampling._replace(kernel="linear") if is_hasty else sampling
-        drawn = layers.draw(plan, frames, still, zoom, its_sampling, canvas.turn(pair.near_overlay))
+        kernel = "linear" if sampling.kernel == "cubic" and shape != full else sampling.kernel
+        near = canvas.turn(pair.near_overlay)
+        drawn = layers.draw(plan, frames, still, zoom, kernel, near, strip=sampling.strip)
         hold, light = enlarge_each(jnp.stack([plan.hold, plan.light]), shape, zoom)
         stays = jnp.maximum(hold * still / 255, 1 - mask(shape, bounds))
         for k, plane in zip(members, drawn, strict=True):

@@ -9,6 +9,7 @@ from typing import Any
 import jax
 import jax.numpy as jnp
 from jax import lax
+from jaxtyping import Array, Float
 
 from vfi_jax.homdf.settings import WHITE, Settings
 from vfi_jax.methods.interface import Frame, Interval, Tree
@@ -19,7 +20,7 @@ from vfi_jax.methods.motion.reduced import reduce
 from vfi_jax.methods.motion.tracked import Filtered, Tracked
 from vfi_jax.methods.planes import Layout, Planes
 from vfi_jax.ops import layers
-from vfi_jax.ops.types import Flow, Scalar, Stack
+from vfi_jax.ops.types import Scalar, Stack
 from vfi_jax.programs import program, rehearse
 
 # In pixels. A larger frame is painted with one motion at each pixel, and with fewer taps.
@@ -118,5 +119,5 @@ def _merge(plan: layers.Plan, frames: Stack) -> layers.Plan:
 
 
 @program(static=2)
-def _flow(canvas: Canvas, shape: tuple[Any, ...], spans: Stack) -> Flow:
+def _flow(canvas: Canvas, shape: tuple[Any, ...], spans: Stack) -> Float[Array, "rows columns 2"]:
     return canvas.enlarge_flow(spans[0], shape)

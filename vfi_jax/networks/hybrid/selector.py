@@ -88,7 +88,7 @@ def _compare(
     return jnp.concatenate(pictures), jnp.concatenate(hints)
 
 
-def _share(evidence: Evidence, cues: Cues, maps: Stack) -> Plane:
+def _share(evidence: Evidence, cues: Cues, maps: Float[Array, "maps rows columns"]) -> Plane:
     """`maps` are the logits of 2×2 pixels at half the size, then the gain of each cue."""
     logits, gains = jnp.split(maps, [4])
     logit = enlarge(pixel_shuffle(logits), 2, evidence.still.shape)

@@ -92,7 +92,13 @@ def describe(evidence: Evidence, samples: Samples, prior: Prior) -> tuple[Stack,
     return pictures, jnp.concatenate(hints)
 
 
-def plan(evidence: Evidence, flows: Flows, samples: Samples, prior: Prior, head: Stack) -> Plan:
+def plan(
+    evidence: Evidence,
+    flows: Flows,
+    samples: Samples,
+    prior: Prior,
+    head: Float[Array, "maps rows columns"],
+) -> Plan:
     shape, t = evidence.still.shape, evidence.t
     maps = Maps(*jnp.split(head, [6, 7, 9, 13, len(head) - 2 * prior.has_matcher]))
     # Corrections vanish at both ends of the interval, so that each frame's share follows the time.
