@@ -21,7 +21,7 @@ install_import_hook(shapes.PACKAGES, "tests.shapes.check_shapes")
 def true_shapes():
     yield
     found, shapes.wrong = shapes.wrong, {}
-    assert not found
+    assert not found, "\n".join(map(str, found.items()))
 
 
 @pytest.fixture(scope="session")

@@ -8,6 +8,7 @@ from jaxtyping import Array, Float, Int
 from vfi_jax.networks.matcher.camera import Camera
 from vfi_jax.ops.bounds import Bounds, inside, whole
 from vfi_jax.ops.layers import Region
+from vfi_jax.ops.pyramid import Resized
 from vfi_jax.ops.types import Plane, Stack
 
 Sets = Float[Array, "2 height width"]
@@ -68,7 +69,7 @@ class Evidence(NamedTuple):
         """The region of both sources."""
         return self.region_of(self.frames)
 
-    def region_of(self, planes: Stack, reduction: int = 1) -> Stack:
+    def region_of(self, planes: Stack, reduction: int = 1) -> Resized:
         """Cuts the region out of planes that cover the sources, `reduction` times smaller."""
         return self.region(reduction).cut(planes)
 

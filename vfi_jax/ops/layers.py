@@ -144,7 +144,7 @@ def _overlay_under(
     zoom: Steps,
     sampling: Sampling,
     like: Any,
-) -> Shaped[Array, "motions 2 rows columns"]:
+) -> Shaped[Array, "motions 2 new_rows new_columns"]:
     """How much of each sample comes from the overlay: in bytes, if frames are integers."""
     dtype = jnp.uint8 if jnp.issubdtype(like, jnp.integer) else jnp.float32
 

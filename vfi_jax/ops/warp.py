@@ -17,6 +17,8 @@ from vfi_jax.ops.fusion import add_up, materialise
 from vfi_jax.ops.types import Field, Flow, Image, Plane, Stack
 
 Kernel = Literal["linear", "cubic", "spline"]
+Source = Float[Array, "source_height source_width"]
+"""What is sampled need not have the size of the flow."""
 Index = Integer[Array, "rows columns"]
 TAPS = {"linear": 2, "cubic": 4, "spline": 6}
 
@@ -32,7 +34,7 @@ def warp(image: Image, flow: Flow, *, kernel: Kernel = "linear") -> Image:
     return jax.vmap(lambda plane: warp_plane(plane, field, kernel), -1, -1)(image)
 
 
-def warp_plane(plane: Plane, field: Field, kernel: Kernel = "linear") -> Plane:
+def warp_plane(plane: Source, field: Field, kernel: Kernel = "linear") -> Plane:
     """`warp` for one plane, with the flow's components first."""
     return _warp(plane, materialise(field), kernel)
 
@@ -86,7 +88,7 @@ def pick(
     return materialise(picked).reshape(*stack, *index.shape)
 
 
-def _sample(plane: Plane, field: Field, kernel: Kernel, slope_axis: int | None = None) -> Plane:
+def _sample(plane: Source, field: Field, kernel: Kernel, slope_axis: int | None = None) -> Plane:
     """The warped plane, or its derivative with respect to one component of the flow."""
     height, width = plane.shape
     x, y = grid(field.shape[1:])
@@ -108,7 +110,7 @@ def _sample(plane: Plane, field: Field, kernel: Kernel, slope_axis: int | None =
     return materialise(add_up(w * row for w, row in zip(down, rows, strict=True)))
 
 
-def _single_taps(padded: Plane, top: Index, left: Index, taps: int) -> Callable[[int, int], Plane]:
+def _single_taps(padded: Source, top: Index, left: Index, taps: int) -> Callable[[int, int], Plane]:
     """A gather for each tap, which fuses into the sum."""
     stride, table = padded.shape[1], padded.ravel()
     corner = materialise((top * stride + left).astype(jnp.uint32))
@@ -122,7 +124,7 @@ def _single_taps(padded: Plane, top: Index, left: Index, taps: int) -> Callable[
     return tap
 
 
-def _patch_taps(padded: Plane, top: Index, left: Index, taps: int) -> Callable[[int, int], Plane]:
+def _patch_taps(padded: Source, top: Index, left: Index, taps: int) -> Callable[[int, int], Plane]:
     """One gather for all taps, since a TPU pays for each index."""
     numbers = lax.GatherDimensionNumbers((0, 1), (), (0, 1))
     corners = jnp.stack([top, left], -1)

@@ -20,7 +20,7 @@ from vfi_jax.networks.micnn.proposals import ChoosingFlowNetwork
 from vfi_jax.networks.micnn.published import Midpoint, View
 from vfi_jax.networks.tiles import in_tiles
 from vfi_jax.ops.filters import gradient
-from vfi_jax.ops.pyramid import enlarge, halve
+from vfi_jax.ops.pyramid import Resized, enlarge, halve
 from vfi_jax.ops.types import Stack
 from vfi_jax.ops.warp import crop_or_extend
 
@@ -136,7 +136,7 @@ def _pyramid(pair: Pair) -> list[Pair]:
     return levels
 
 
-def _sized(planes: Stack, size: Sequence[Any]) -> Stack:
+def _sized(planes: Stack, size: Sequence[Any]) -> Resized:
     """Names the same size in other terms. Export slows with each nested symbolic division."""
     return planes if planes.shape[-2:] == tuple(size) else crop_or_extend(planes, tuple(size))
 
