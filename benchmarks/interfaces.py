@@ -67,13 +67,13 @@ CASES = {
     "interpolate_clip": Case(PNG, LIBRARY.format(frames=6, call="interpolate_clip(frames)")),
     "estimate_motion": Case(PNG, LIBRARY.format(frames=6, call="estimate_motion(frames)")),
     "evaluate": Case(MP4, f"{VFI} evaluate in.mp4"),
-    "dataset": Case(f"{MP4} -frames:v {FRAMES} in2.mp4", f"{VFI} dataset . --data_dir=out"),
+    "dataset": Case(f"{MP4} -map 0:v -t 1 -s {{size}} in2.mp4", f"{VFI} dataset . --data_dir=out"),
 }
 
 
 def make_input(clip: Path, size: str, making: str) -> None:
     reading = ["-stream_loop", "-1", "-i", str(clip), "-f", "lavfi", "-i", "sine=duration=1"]
-    options = f"-s {size} -r {FRAMES} -t 1 {making}".split()
+    options = f"-s {size} -r {FRAMES} -t 1 {making.format(size=size)}".split()
     subprocess.run(["ffmpeg", "-nostdin", "-v", "error", *reading, *options], check=True)
 
 
