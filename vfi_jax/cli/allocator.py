@@ -7,8 +7,8 @@ import platform
 
 M_TRIM_THRESHOLD, M_MMAP_MAX, M_ARENA_MAX = -1, -4, -8
 MADV_HUGEPAGE = 14
-# So much of the heap may lie in huge pages. What is never touched takes no memory.
-HUGE_BYTES = 2**30
+# So much of the heap may lie in huge pages. More would add half a gigabyte to a 4K job.
+HUGE_BYTES = 2**29
 
 
 def reuse_memory() -> None:
