@@ -1,4 +1,4 @@
-"""The hybrid's last stage: the selector and the interpolator, under a perceptual loss.
+"""The hybrid's last stage: all but the matcher, under a perceptual loss.
 
     vfi train --config=configs/hybrid_perceptual.py --weights=runs/hybrid --data_dir=data \\
         --workdir=runs/perceptual
@@ -15,6 +15,6 @@ from vfi_jax.training.defaults import hybrid_config
 
 def get_config() -> ConfigDict:
     config = hybrid_config()
-    config.update(num_steps=6000, frozen=("matcher", "Corrector_0"))
-    config.loss.perceptual_weight = 10.0
+    config.update(num_steps=6000, learning_rate=8e-4, frozen=("matcher",))
+    config.loss.perceptual_weight = 8.0
     return config

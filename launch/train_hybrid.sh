@@ -17,6 +17,6 @@ stage() {
 }
 
 stage hybrid_matcher "$@"
-stage hybrid "$@" --weights="$runs/hybrid_matcher"
+stage hybrid --config.frozen="('matcher',)" "$@" --weights="$runs/hybrid_matcher"
 stage hybrid_perceptual "$@" --weights="$runs/hybrid"
 vfi export --weights="$runs/hybrid_perceptual" --output="$runs/hybrid.safetensors" --overwrite
