@@ -190,9 +190,8 @@ class Reader:
         for weights in re.findall(r"--weights=(\S+)", line):
             if not Path(weights).exists() and (weights not in METHODS or "vfi train" in line):
                 shutil.copytree(self.template / "run", weights)
-        if (data := re.match(r"vfi (?:train.*|dataset )--data_dir=(\S+)", line)) and not Path(
-            data[1]
-        ).exists():
+        data = re.match(r"vfi (?:train.*|dataset )--data_dir=(\S+)", line)
+        if data and not Path(data[1]).exists():
             shutil.copytree(self.template / "data", data[1])
 
 

@@ -24,7 +24,7 @@ np.save("made.npy", artefact.call(*np.load("frames.npy"), *map(np.float32, sys.a
 @pytest.mark.slow
 @pytest.mark.parametrize(("method", "t"), [("micnn", [0.3]), ("hybrid", [])])
 def test_the_artefact_equals_the_library_with_jax_alone(tmp_path, pan, method, t, monkeypatch):
-    # One shape of canvas traces sooner than four.
+    # One shape of canvas traces sooner than five.
     monkeypatch.setattr(canvas, "SHAPES", canvas.SHAPES[:1] * 2)
     monkeypatch.setattr(canvas, "PAIR_SHAPES", ())
     frames = np.float32([pan(seed, 4)[::3] for seed in range(2)]).swapaxes(0, 1) / 255

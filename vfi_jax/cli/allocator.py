@@ -15,13 +15,14 @@ def reuse_memory() -> None:
     # XLA allocates a program's scratch space on every call. By default glibc maps it afresh and
     # unmaps it afterwards, and the page faults cost about as much as drawing the frame.
     if platform.libc_ver()[0] == "glibc":
+        libc = ctypes.CDLL(None)
         for option, value in ((M_MMAP_MAX, 0), (M_TRIM_THRESHOLD, 2**31 - 1), (M_ARENA_MAX, 1)):
-            ctypes.CDLL(None).mallopt(option, value)
-        _ask_for_huge_pages(ctypes.CDLL(None))
+            libc.mallopt(option, value)
+        _ask_for_huge_pages(libc)
 
 
 def _ask_for_huge_pages(libc: ctypes.CDLL) -> None:
-    """They spare most first touches their faults, and gathers their misses in the TLB."""
+    """They spare most first touches their page faults."""
     libc.valloc.restype = ctypes.c_void_p
     heap = ctypes.c_void_p(libc.valloc(HUGE_BYTES))
     libc.madvise(heap, HUGE_BYTES, MADV_HUGEPAGE)

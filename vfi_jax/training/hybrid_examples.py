@@ -70,12 +70,14 @@ def build(config: Config, windows: Sequence[Window], training: bool) -> Examples
         shot = random_shot(shuffled(windows, seed, number), windows, data, rng)
         return _analyse(degraded(shot, rng) if training else shot)
 
-    def example(index: int) -> Row:
-        rng = np.random.default_rng([seed, index, 0])
+    def from_pool(index: int, rng: np.random.Generator) -> int:
         lane, place = in_lane(index, config["batch_size"], data.lanes)
         newest = place // data.uses + data.pool // 4
-        number = int(rng.integers(max(newest - data.pool, 0), newest + 1)) if training else None
-        rows = analysed(index // 2 if number is None else number * data.lanes + lane)
+        return int(rng.integers(max(newest - data.pool, 0), newest + 1)) * data.lanes + lane
+
+    def example(index: int) -> Row:
+        rng = np.random.default_rng([seed, index, 0])
+        rows = analysed(from_pool(index, rng) if training else index // 2)
         odds = np.array([INNER_PREFERENCE if row["surrounded"].all() else 1 for row in rows])
         return _crop(flip(rows[rng.choice(len(rows), p=odds / odds.sum())], rng), data.crop, rng)
 

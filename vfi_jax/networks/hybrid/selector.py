@@ -84,7 +84,7 @@ def _compare(
         halve(jnp.stack(maps)),
     ]
     hints = [found.features, evidence.circumstances(found.features.shape)]
-    hints.append(4 * halve(halve(jnp.stack(cues))))
+    hints.append(4 * halve(jnp.stack(cues), 2))
     return jnp.concatenate(pictures), jnp.concatenate(hints)
 
 
