@@ -10,7 +10,7 @@ from vfi_jax.video.job.opening import Job
 from vfi_jax.video.job.running import Shared
 from vfi_jax.video.timeline import Timing
 
-GAMMA = 2.2
+GAMMA = 2.25
 
 
 def bar(left):
