@@ -1,11 +1,11 @@
 """Turns a learned method into a file that runs without this package."""
 
-from collections.abc import Callable
 from fractions import Fraction
 
 import jax
 import jax.extend
 import jax.numpy as jnp
+from jax import lax
 
 from vfi_jax.errors import VfiError
 from vfi_jax.methods.interface import Frame, Method
@@ -25,9 +25,14 @@ def to_artefact(method: Method, with_t: bool = False) -> jax.export.Exported:
     `with_t` adds a third argument: one float32 time for the whole batch.
     """
     frames = jax.ShapeDtypeStruct(jax.export.symbolic_shape("b, h, w, 3"), jnp.float32)
+
+    def in_turn(first: Image, second: Image, *t: Scalar) -> Image:
+        # Under `vmap` every shape would be symbolic, which doubles the time to write and to load.
+        return lax.map(lambda pair: _draw(method, *pair, *t), (first, second))
+
     # Accelerators round products to 16 or 19 bits by default, and would stray from the CPU.
     with jax.default_matmul_precision("float32"):
-        exporter = jax.export.export(jax.jit(_batched(method)), platforms=PLATFORMS)
+        exporter = jax.export.export(jax.jit(in_turn), platforms=PLATFORMS)
         return exporter(frames, frames, *[TIME] * with_t)
 
 
@@ -39,7 +44,7 @@ def to_onnx(method: Method, height: int, width: int, with_t: bool = False) -> by
     frames = jax.ShapeDtypeStruct((1, height, width, 3), jnp.float32)
     inputs = {"first": frames, "second": frames} | ({"t": TIME} if with_t else {})
     # Traced here, as the library runs it: the converter replaces parts of jax.numpy as it works.
-    traced = jax.make_jaxpr(_batched(method))(*inputs.values())
+    traced = jax.make_jaxpr(lambda a, b, *t: _draw(method, a[0], b[0], *t)[None])(*inputs.values())
     try:
         model = jax2onnx.to_onnx(
             lambda *arrays: jax.extend.core.jaxpr_as_fun(traced)(*arrays)[0],
@@ -54,19 +59,12 @@ def to_onnx(method: Method, height: int, width: int, with_t: bool = False) -> by
     return model.SerializeToString()
 
 
-def _batched(method: Method) -> Callable[..., Image]:
+def _draw(method: Method, first: Image, second: Image, t: Scalar = 0.5) -> Image:
     """It goes through the method's own interface, so it cannot drift from the library."""
-
-    def draw(first: Image, second: Image, t: Scalar) -> Image:
-        images = enumerate((first, second))
-        shot = [Frame(jnp.unstack(image, axis=-1), Fraction(time)) for time, image in images]
-        (interval,) = method.analyse(shot, FLOAT_RGB)
-        return jnp.stack(interval.render(t), -1)
-
-    def interpolate(first: Image, second: Image, t: Scalar = 0.5) -> Image:
-        made = jax.vmap(lambda a, b: draw(a, b, t))(first, second)
-        if isinstance(t, float):
-            return made
-        return jnp.where(t <= 0, first, jnp.where(t >= 1, second, made))
-
-    return interpolate
+    images = enumerate((first, second))
+    shot = [Frame(jnp.unstack(image, axis=-1), Fraction(time)) for time, image in images]
+    (interval,) = method.analyse(shot, FLOAT_RGB)
+    made = jnp.stack(interval.render(t), -1)
+    return (
+        made if isinstance(t, float) else jnp.where(t <= 0, first, jnp.where(t >= 1, second, made))
+    )
