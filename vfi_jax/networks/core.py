@@ -66,7 +66,7 @@ class Core(nn.Module):
             else:
                 x = self._block(x, features) if level else x
                 x = jnp.concatenate([self._layer(self._double(x), features), skip], -1)
-        return _resize_canvas(x, (height + 1) // 2, (width + 1) // 2)
+        return crop_or_pad(x, (height + 1) // 2, (width + 1) // 2)
 
     def _block(self, x: Features, features: int) -> Features:
         for _ in range(self.shape.depth):
@@ -84,7 +84,7 @@ class Core(nn.Module):
         return x.repeat(2, 1).repeat(2, 2) if self.shape.light else double(x)
 
     def _features(self, maps: Maps, height: Any, width: Any) -> Features:
-        return _resize_canvas(jnp.moveaxis(maps, 1, -1).astype(self.dtype), height, width)
+        return crop_or_pad(jnp.moveaxis(maps, 1, -1).astype(self.dtype), height, width)
 
 
 class LightHead(nn.Module):
@@ -110,7 +110,7 @@ class Head(nn.Module):
     def __call__(self, x: Features, size: tuple[Any, ...]) -> Maps:
         for features in self.hidden:
             x = nn.relu(conv(features, self.dtype)(x))
-        return as_maps(conv(self.maps, self.dtype)(_resize_canvas(double(x), *size)))
+        return as_maps(conv(self.maps, self.dtype)(crop_or_pad(double(x), *size)))
 
 
 def conv(features: int, dtype: DTypeLike) -> nn.Conv:
@@ -157,7 +157,7 @@ def _round_up(size: Any, multiple: int) -> Any:
     return ((size - 1) // multiple + 1) * multiple
 
 
-def _resize_canvas(x: Features, height: Any, width: Any) -> Features:
+def crop_or_pad(x: Features, height: Any, width: Any) -> Features:
     """Crops, or pads with zeros. Unlike a slice, it need not know which of symbolic sizes."""
     changes = (0, 0, 0), (0, height - x.shape[1], 0), (0, width - x.shape[2], 0), (0, 0, 0)
     return lax.pad(x, jnp.zeros((), x.dtype), changes)

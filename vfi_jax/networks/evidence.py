@@ -58,6 +58,11 @@ class Evidence(NamedTuple):
         """How far the networks may overrule HOMDF: not in a flash, nor on a sure overlay."""
         return (1 - self.flash) * (1 - self.hold)
 
+    @property
+    def centrality(self) -> Float[Array, ""]:
+        """Scales corrections, so that each frame's share follows the time near both ends."""
+        return 4 * self.t * (1 - self.t)
+
     def into_sources(self, flows: Stack) -> Stack:
         """Flows from the region, as flows into the sources' pixels."""
         return flows + self.origin[:, None, None]

@@ -6,7 +6,7 @@ from ml_collections import ConfigDict
 
 from vfi_jax.networks.hybrid import HybridConfig
 from vfi_jax.networks.micnn import MicnnConfig
-from vfi_jax.training import hybrid_examples, hybrid_task, matcher_examples, matcher_task
+from vfi_jax.training import hybrid_examples, hybrid_task
 from vfi_jax.training.micnn_examples import DataConfig
 from vfi_jax.training.micnn_task import LossConfig
 from vfi_jax.training.settings import Settings
@@ -31,24 +31,13 @@ def micnn_config() -> ConfigDict:
 
 
 def hybrid_config() -> ConfigDict:
-    """The shipped hybrid's network, with every part trained on the new frame."""
-    data = hybrid_examples.DataConfig(rendered_share=0.15, bodies_share=0.35, uses=48)
-    return _hybrid(hybrid_task.LossConfig(chroma_weight=0.15), data)
-
-
-def matcher_config() -> ConfigDict:
-    """The same network, with its matcher alone trained on flow."""
-    config = _hybrid(matcher_task.LossConfig(), matcher_examples.DataConfig())
-    config.update(num_steps=18500, learning_rate=3e-3, clip_norm=2.0)
-    config.frozen = ("Corrector_0", "Selector_0", "Core_0", "LightHead_0")
-    with config.unlocked():
-        config.stage = matcher_task.STAGE
-    return config
-
-
-def _hybrid(loss: object, data: object) -> ConfigDict:
-    config = base_config("hybrid", model=HybridConfig(matcher_width=64), loss=loss, data=data)
+    """The shipped hybrid's network, at a size of example that suits a CPU."""
+    model = HybridConfig(flow_widths=(), widths=(32, 48), matcher_width=64)
+    loss = hybrid_task.LossConfig(chroma_weight=0.15, matcher_weight=0.5)
+    data = hybrid_examples.DataConfig(rendered_share=0.08, staged_share=0.08, bodies_share=0.22)
+    config = base_config("hybrid", model=model, loss=loss, data=data)
+    config.data.update(two_frame_share=0.2, draft_share=0.3)
     config.update(num_steps=10000, batch_size=8, optimiser="muon", learning_rate=1.5e-3)
-    config.update(schedule="cosine", warmup_steps=100, clip_norm=1.0)
+    config.update(schedule="cosine", warmup_steps=100, clip_norm=1.0, weight_decay=0.1)
     config.update(log_every=100, save_every=500, validate_every=1000, validation_size=256)
     return config

@@ -1,8 +1,4 @@
-"""Examples for the hybrid: crops of HOMDF's evidence, with the true frame.
-
-Running HOMDF costs more than a training step, so each shot serves many examples. They are drawn
-from a pool that slides along an endless list of shots, and so remain a function of their index.
-"""
+"""Examples for the hybrid: crops of HOMDF's evidence, with the true frame and its flows."""
 
 import dataclasses
 import functools
@@ -10,7 +6,9 @@ from collections.abc import Sequence
 from fractions import Fraction
 
 import jax
+import jax.numpy as jnp
 import numpy as np
+from jaxtyping import Array
 
 from vfi_jax.errors import VfiError
 from vfi_jax.homdf.settings import QUALITY
@@ -18,21 +16,23 @@ from vfi_jax.methods.interface import Frame
 from vfi_jax.methods.motion.posterior import evidence_at
 from vfi_jax.methods.motion.tracked import track_shot
 from vfi_jax.methods.planes import Layout
+from vfi_jax.ops.layers import Region
 from vfi_jax.ops.pyramid import halve
-from vfi_jax.training import matcher_examples, matcher_task
 from vfi_jax.training.data.colour import ZERO_CHROMA
 from vfi_jax.training.data.hybrid_shots import Shot, ShotConfig, degraded, random_shot
-from vfi_jax.training.data.sampling import in_lane, shuffled
-from vfi_jax.training.task import Config, Examples, Window
+from vfi_jax.training.data.pool import Pool
+from vfi_jax.training.data.sampling import shuffled
+from vfi_jax.training.data.symmetries import NOT_PLANES, turned
+from vfi_jax.training.task import Batch, Config, Examples, Window
 
-Row = dict[str, np.ndarray]
-
-SOURCE_PLANES = ("frames", "chroma", "outer_residuals", "overlay")
-VECTORS = ("span", "acceleration", "unprojected_span")
-REGION_PLANES = (*VECTORS, "uncertainty", "coverage", "still", "weights", "hold", "light", "truth")
-PLANES = (*SOURCE_PLANES, *REGION_PLANES, "true_chroma")
+# So many intervals are analysed together: one shot of five frames, or several shorter ones.
+GROUP = 4
+REGION_PLANES = (
+    *("span", "acceleration", "unprojected_span", "uncertainty", "coverage"),
+    *("still", "weights", "hold", "light", "truth"),
+)
 # A shot's first and last intervals are rare in real use.
-INNER_PREFERENCE = 2.0
+INNER_PREFERENCE = 3.0
 # Of this many crops, the one where HOMDF most often found no match has the most to teach.
 CROP_TRIES = 3
 
@@ -43,88 +43,77 @@ _halve = jax.jit(halve)
 class DataConfig(ShotConfig):
     crop: int = 96
     pool: int = 400
-    """Shots at hand. Each takes about 5 MB at the default size."""
+    """Shots at hand, on the device. Each takes 10 MB at the default size."""
     uses: int = 64
     """Examples drawn from a shot before it leaves the pool, on average."""
     lanes: int = 1
-    """Separate pools. With one for each of `data_workers`, no two workers prepare the same."""
+    """Separate pools. With one for each training process, no two prepare the same shot."""
+    draft_share: float = 0.0
+    """Examples that are drawn without the interpolator."""
 
 
 def build(config: Config, windows: Sequence[Window], training: bool) -> Examples:
-    if config.get("stage") == matcher_task.STAGE:
-        return matcher_examples.build(config, windows, training)
-    data, seed = DataConfig(**config["data"]), config["seed"]
+    data, seed = DataConfig(**config["data"]), config["seed"] if training else 0
     if not (0 < data.crop <= data.size and data.size % 4 == data.crop % 4 == 0):
         raise VfiError("config.data.crop and size must be multiples of 4, and the crop no larger")
     if min(data.pool, data.uses, data.lanes) < 1:
         raise VfiError("config.data.pool, uses and lanes must be at least 1")
     if not training:
-        data, seed = (
-            dataclasses.replace(data, rendered_share=0, bodies_share=0, off_centre_share=0),
-            0,
-        )
+        data = DataConfig(data.size, rendered_share=0, off_centre_share=0, crop=data.crop)
+    # HOMDF's thousands of small kernels would only keep an accelerator from training.
+    on_cpu = functools.partial(jax.default_device, jax.local_devices(backend="cpu")[0])
 
-    @functools.lru_cache(maxsize=2 * data.pool)
-    def analysed(number: int) -> list[Row]:
-        rng = np.random.default_rng([seed, number, 1])
-        shot = random_shot(shuffled(windows, seed, number), windows, data, rng)
-        return _analyse(degraded(shot, rng) if training else shot)
+    def group(number: int) -> Batch:
+        rng, rows = np.random.default_rng([seed, number, 1]), []
+        window = shuffled(windows, seed, number)
+        with on_cpu():
+            while missing := GROUP - len(rows):
+                shot = random_shot(window, windows, data, missing, rng)
+                rows += _analysed(degraded(shot, rng) if training else shot)
+                window = windows[int(rng.integers(len(windows)))]
+        return jax.tree.map(lambda *leaves: np.stack(leaves), *rows)
 
-    def from_pool(index: int, rng: np.random.Generator) -> int:
-        lane, place = in_lane(index, config["batch_size"], data.lanes)
-        newest = place // data.uses + data.pool // 4
-        return int(rng.integers(max(newest - data.pool, 0), newest + 1)) * data.lanes + lane
+    draw = functools.partial(_drawn, data)
+    if training:
+        return Pool(group, draw, data.pool, data.uses, data.lanes, seed)
+    kept, compiled = functools.cache(group), jax.jit(draw)
 
-    def example(index: int) -> Row:
-        rng = np.random.default_rng([seed, index, 0])
-        rows = analysed(from_pool(index, rng) if training else index // 2)
-        odds = np.array([INNER_PREFERENCE if row["surrounded"].all() else 1 for row in rows])
-        return _crop(flip(rows[rng.choice(len(rows), p=odds / odds.sum())], rng), data.crop, rng)
+    def held_out(index: int) -> Batch:
+        with on_cpu():
+            return jax.device_get(compiled(jax.random.key(index), kept(index // 2)))
 
-    return example
+    return held_out
 
 
-def _analyse(shot: Shot) -> list[Row]:
-    sources, truths = (
-        np.round(255 * (pictures + ZERO_CHROMA).clip(0, 1)).astype(np.uint8)
-        for pictures in shot[:2]
-    )
-    frames = (Frame(tuple(source), Fraction(time)) for time, source in enumerate(sources))
-    intervals = track_shot(frames, Layout("yuv"), QUALITY)
+def _analysed(shot: Shot) -> list[Batch]:
+    stored = np.round(255 * (shot.pictures + ZERO_CHROMA).clip(0, 1)).astype(np.uint8)
+    frames = (Frame(tuple(source), Fraction(time)) for time, source in enumerate(stored[::2]))
     rows = []
-    for interval, truth, t in zip(intervals, truths / 255 - ZERO_CHROMA, shot.times, strict=True):
-        evidence, chroma = jax.device_get((evidence_at(interval, float(t)), _halve(truth[1:])))
-        row = {**evidence._asdict(), "truth": truth[0], "true_chroma": chroma}
-        rows.append(row | {name: row[name].astype(np.float16) for name in PLANES})
+    for k, interval in enumerate(track_shot(frames, Layout("yuv"), QUALITY)):
+        truth = stored[2 * k + 1] / np.float32(255) - ZERO_CHROMA
+        row = jax.device_get(evidence_at(interval, float(shot.times[k])))._asdict()
+        row |= {"truth": truth[0], "half_truth": np.asarray(_halve(truth))}
+        row |= {"true_flows": shot.flows[k], "confidence": shot.confidence[k]}
+        rows.append({name: x if name in NOT_PLANES else np.float16(x) for name, x in row.items()})
     return rows
 
 
-def flip(row: Row, rng: np.random.Generator) -> Row:
-    """One of the square's eight symmetries. Vectors are left for `_crop` to point again."""
-    across, down = signs = rng.choice([-1, 1], 2)
-    axes = slice(None, None, rng.choice([-1, 1]))
-    size = row["overlay"].shape[0]
-    result = row | {name: row[name][..., ::down, ::across] for name in PLANES}
-    if axes.step < 0:
-        result |= {name: result[name].swapaxes(-1, -2) for name in PLANES}
-        result |= {name: result[name][:, axes] for name in VECTORS}
-    bounds = np.where(signs > 0, row["bounds"], size - 1 - row["bounds"][::-1])
-    # A flow at x is shift + slopes · x, and a mirror takes x to the last pixel less x.
-    shift, slopes = row["camera"][..., 0], row["camera"][..., 1:]
-    shift = signs * (shift + slopes @ ((size // 2 - 1) * (signs < 0)))
-    slopes = signs[:, None] * slopes * signs
-    camera = np.concatenate([shift[..., None], slopes[..., axes]], -1)[:, axes]
-    return result | {"bounds": bounds[:, axes], "camera": camera, "signs": signs[axes]}
+def _drawn(data: DataConfig, key: Array, group: Batch) -> Batch:
+    """One interval of the group, in any symmetry, with its region cut out."""
+    of_interval, of_symmetry, of_origin, of_draft = jax.random.split(key, 4)
+    is_inner = group["surrounded"].min(1)
+    interval = jax.random.categorical(of_interval, is_inner * np.log(INNER_PREFERENCE))
+    row = {name: stack[interval].astype(jnp.float32) for name, stack in group.items()}
+    row = turned(row, jax.random.bernoulli(of_symmetry, shape=(3,)))
 
-
-def _crop(row: Row, crop: int, rng: np.random.Generator) -> Row:
-    origins = 4 * rng.integers((row["overlay"].shape[0] - crop) // 4 + 1, size=(CROP_TRIES, 2))
-    faded = row["weights"][2, 0].astype(np.float32)
-    x, y = origin = max(origins, key=lambda xy: faded[xy[1] :, xy[0] :][:crop, :crop].sum())
-    result = row | {name: row[name][..., y : y + crop, x : x + crop] for name in REGION_PLANES}
-    chroma = row["true_chroma"][:, y // 2 : (y + crop) // 2, x // 2 : (x + crop) // 2]
-    result["true_chroma"] = np.moveaxis(chroma, 0, -1)
-    result = {name: value.astype(np.float32) for name, value in result.items()}
-    signs = result.pop("signs")[:, None, None]
-    result |= {name: signs * result[name] for name in VECTORS}
-    return result | {"origin": origin.astype(np.int32), "truth": result["truth"][..., None]}
+    places, shape = (data.size - data.crop) // 4 + 1, (data.crop, data.crop)
+    origins = 4 * jax.random.randint(of_origin, (CROP_TRIES, 2), 0, places)
+    faded = jax.vmap(lambda xy: Region(xy, shape).cut(row["weights"][2, 0]).sum())(origins)
+    region = Region(origins[faded.argmax()], shape)
+    row |= {name: region.cut(row[name]) for name in REGION_PLANES}
+    interpolates = jnp.float32(jax.random.uniform(of_draft) >= data.draft_share)
+    return row | {
+        "origin": region.origin,
+        "truth": row["truth"][..., None],
+        "interpolates": interpolates,
+    }

@@ -17,8 +17,8 @@ from vfi_jax.ops.fusion import add_up
 from vfi_jax.ops.layers import Plan
 from vfi_jax.ops.pyramid import halve
 from vfi_jax.ops.types import Image, Plane
-from vfi_jax.training import matcher_task
 from vfi_jax.training.losses import log_absolute_error, log_error
+from vfi_jax.training.matcher_loss import matcher_loss
 from vfi_jax.training.task import Batch, Config, Metrics, Task
 
 
@@ -27,6 +27,7 @@ class LossConfig:
     absolute_share: float = 0.5
     """Squared error rewards blur where motion is in doubt; absolute error does so less."""
     chroma_weight: float = 0.0
+    matcher_weight: float = 0.0
     perceptual_weight: float = 0.0
     """Above 0, the perceptual network is downloaded, unless `perceptual_dir` holds it."""
     perceptual_dir: str = ""
@@ -43,20 +44,28 @@ class HybridTask:
 
     def loss(self, params: Params, batch: Batch) -> tuple[Float[Array, ""], Metrics]:
         evidence, truth, terms = _evidence(batch), batch["truth"], self.terms
-        plan = self.network.bind({"params": params})(evidence)
+        plan, sown = self.network.apply(
+            {"params": params}, evidence, batch["interpolates"], mutable=["intermediates"]
+        )
         frame = jax.vmap(_luma)(evidence, plan)
-        chroma = jnp.moveaxis(jax.vmap(_chroma)(evidence, plan), 1, -1)
+        true_chroma = jax.vmap(lambda e, x: e.region_of(x, 2))(evidence, batch["half_truth"][:, 1:])
+        chromas = (jnp.moveaxis(x, 1, -1) for x in (jax.vmap(_chroma)(evidence, plan), true_chroma))
         weighted = {
             "squared": (1 - terms.absolute_share, log_error(frame[..., None], truth)),
             "absolute": (terms.absolute_share, log_absolute_error(frame[..., None], truth)),
-            "chroma": (terms.chroma_weight, log_error(chroma, batch["true_chroma"])),
+            "chroma": (terms.chroma_weight, log_error(*chromas)),
         }
         if self.judge is not None:
             levels = perceptual.feature_errors(self.judge, frame, truth[..., 0])
             distance = add_up(map(jnp.mean, levels)) / len(levels)
             weighted["perceptual"] = terms.perceptual_weight, distance
+        metrics: Metrics = {}
+        if (model := self.network.config).matcher_width:
+            (match,) = sown["intermediates"]["match"]
+            own_loss, metrics = matcher_loss(match, model.matcher_reach, evidence, batch)
+            weighted["matcher"] = terms.matcher_weight, own_loss
         total = add_up(weight * term for weight, term in weighted.values())
-        return total, {name: term for name, (_, term) in weighted.items()}
+        return total, {name: term for name, (_, term) in weighted.items()} | metrics
 
     def predict(self, params: Params, batch: Batch) -> Image:
         evidence = _evidence(batch)
@@ -69,8 +78,6 @@ def build(config: Config) -> Task:
     except ValueError as error:
         raise VfiError(f"config.model: {error}") from error
     network = Hybrid(model, jnp.bfloat16 if config["bfloat16"] else jnp.float32)
-    if config.get("stage") == matcher_task.STAGE:
-        return matcher_task.build(config, network)
     terms, judge = LossConfig(**config["loss"]), None
     if terms.perceptual_weight:
         judge = perceptual.load_network(

@@ -11,7 +11,7 @@ from vfi_jax.outputs import PathName
 from vfi_jax.storage import as_path
 from vfi_jax.training import loop
 from vfi_jax.training.checkpoints import Progress
-from vfi_jax.training.data.batches import StoredExamples, local_batches
+from vfi_jax.training.data.batches import StoredExamples, local_batches, one_ahead
 from vfi_jax.training.logbook import Logbook
 from vfi_jax.training.settings import Settings
 from vfi_jax.training.task import Batch, Config, load_task
@@ -38,7 +38,7 @@ def run_job(
 
         def batches(step: int) -> Iterable[Batch]:
             made = local_batches(examples, size, step, settings.num_steps, settings.data_workers)
-            return stack.enter_context(contextlib.closing(made))
+            return stack.enter_context(one_ahead(made))
 
         return loop.train(
             config,

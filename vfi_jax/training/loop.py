@@ -70,9 +70,10 @@ def train(
     with Saver(workdir, config) as saver:
         if observer:
             observer.start(progress.step)
+        coming = batches(progress.step)  # May get ready during the first validation.
         if progress.step == 0:
             report(state)
-        for batch in stopwatch.waiting_for(batches(progress.step)):
+        for batch in stopwatch.waiting_for(coming):
             state, outcome = stepper.train(state, batch, should_stop())
             stopwatch.step_taken()
             progress.step += 1

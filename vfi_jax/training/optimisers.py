@@ -22,7 +22,12 @@ def make_optimiser(settings: Settings) -> optax.GradientTransformation:
     clip = optax.clip_by_global_norm(settings.clip_norm) if settings.clip_norm else optax.identity()
     if settings.optimiser == "muon":
         # Steps are as large as Adam's, so that one learning rate suits both.
-        muon = optax.contrib.muon(rate, consistent_rms=0.2, muon_weight_dimension_numbers=_matrices)
+        muon = optax.contrib.muon(
+            rate,
+            weight_decay=settings.weight_decay,
+            consistent_rms=0.2,
+            muon_weight_dimension_numbers=_matrices,
+        )
         return optax.chain(clip, muon)
     update = optax.adam(rate) if settings.optimiser == "adam" else optax.adamax(rate)
     # As one long vector, which compiles far sooner than an update for each array.

@@ -33,6 +33,8 @@ class Settings:
     warmup_steps: int = 0
     clip_norm: float = 0.0
     """The gradient's largest norm, or 0 for no limit."""
+    weight_decay: float = 0.0
+    """Muon's, without which its kernels grow severalfold in a long run, and it stalls."""
     frozen: tuple[str, ...] = ()
     """Top-level parameters that are not trained, and have no optimiser state."""
     bfloat16: bool = False
@@ -49,11 +51,20 @@ class Settings:
         for name in COUNTS:
             if getattr(self, name) < 1:
                 raise VfiError(f"config.{name} must be at least 1")
-        for name in ("seed", "learning_rate", "warmup_steps", "clip_norm", "data_workers"):
+        for name in (
+            "seed",
+            "learning_rate",
+            "warmup_steps",
+            "clip_norm",
+            "weight_decay",
+            "data_workers",
+        ):
             if getattr(self, name) < 0:
                 raise VfiError(f"config.{name} must not be negative")
         if self.optimiser not in ("adamax", "adam", "muon"):
             raise VfiError(f"config.optimiser must be adamax, adam or muon, not {self.optimiser!r}")
+        if self.weight_decay and self.optimiser != "muon":
+            raise VfiError("config.weight_decay needs the optimiser muon; set it to 0")
         if self.schedule not in ("constant", "cosine"):
             raise VfiError(f"config.schedule must be constant or cosine, not {self.schedule!r}")
 

@@ -1,4 +1,4 @@
-"""The hybrid, top to bottom: correct, match, warp, select and interpolate."""
+"""The hybrid, top to bottom: match, select, warp and interpolate."""
 
 import dataclasses
 from collections.abc import Mapping
@@ -9,12 +9,14 @@ import jax
 import jax.numpy as jnp
 from jax import lax
 from jax.typing import DTypeLike
-from jaxtyping import Array
+from jaxtyping import Array, Float
 
-from vfi_jax.networks.core import Core, CoreShape, LightHead
+from vfi_jax.networks.blocks import UNet, channels_last, doubled, head
+from vfi_jax.networks.core import Core, CoreShape, Features, LightHead, Maps, as_maps, crop_or_pad
 from vfi_jax.networks.correction import Corrector
 from vfi_jax.networks.evidence import Evidence, blank_evidence
 from vfi_jax.networks.hybrid import subjects, synthesis
+from vfi_jax.networks.hybrid.draft import as_plan, of_homdf
 from vfi_jax.networks.hybrid.samples import sample
 from vfi_jax.networks.hybrid.selector import Selector
 from vfi_jax.networks.matcher.network import Matcher
@@ -38,11 +40,12 @@ class HybridConfig:
     matcher_width: int = 0
     """A multiple of four. With 0 there is neither a matcher nor a selector."""
     matcher_reach: int = 8
-    selector_width: int = 48
+    selector_widths: tuple[int, ...] = (64, 80, 128)
+    """From 1/4 resolution down."""
 
     @classmethod
     def of(cls, fields: Mapping[str, Any]) -> "HybridConfig":
-        widths = {name: tuple(fields[name]) for name in ("flow_widths", "widths")}
+        widths = {name: tuple(value) for name, value in fields.items() if name.endswith("widths")}
         config = cls(**{**fields, **widths})
         if config.taps % 2 == 0 or not 3 <= config.taps <= MOST_TAPS:
             raise ValueError(f"taps must be odd, and from 3 to {MOST_TAPS}")
@@ -50,7 +53,10 @@ class HybridConfig:
             raise ValueError(
                 f"depth must be 1 to {MOST_DEPTH}, and matcher_reach 1 to {MOST_REACH}"
             )
-        if not config.widths or max(map(len, widths.values())) > MOST_LEVELS:
+        if (
+            not (config.widths and config.selector_widths)
+            or max(map(len, widths.values())) > MOST_LEVELS
+        ):
             raise ValueError(f"widths must not be empty, and a network has up to {MOST_LEVELS}")
         if config.matcher_width < 0 or config.matcher_width % 4:
             raise ValueError("matcher_width must be 0 or a multiple of 4")
@@ -62,9 +68,14 @@ class Hybrid(nn.Module):
     dtype: DTypeLike = jnp.float32
 
     @nn.compact
-    def __call__(self, evidence: Evidence) -> Plan:
-        """Flows learn through the painting of the plan, and not through what the networks see."""
-        config = self.config
+    def __call__(
+        self, evidence: Evidence, interpolates: bool | Float[Array, " batch"] = True
+    ) -> Plan:
+        """Unless it `interpolates`, the plan is the draft. Training says so for each example.
+
+        Flows learn through the painting of the plan, and not through what the networks see.
+        """
+        config, context = self.config, None
         if config.flow_widths:
             flows = Corrector(self._shape(config.flow_widths), self.dtype)(evidence)
         else:
@@ -73,23 +84,48 @@ class Hybrid(nn.Module):
         if config.matcher_width:
             matcher = Matcher(config.matcher_width, config.matcher_reach, self.dtype, name=MATCHER)
             match = matcher(jax.vmap(subjects.stabilise)(evidence), evidence.t)
+            self.sow("intermediates", "match", match)
             found = jax.vmap(subjects.in_region)(evidence, match.stages[-1], match.features)
-            flows = jnp.concatenate([flows, found.flows[:, None]], 1)
-            samples = jax.vmap(sample)(evidence, lax.stop_gradient(flows))
-            selector = Selector(self._shape((config.selector_width,)), self.dtype)
-            selection = selector(evidence, samples, lax.stop_gradient(found))
-            prior = jax.vmap(synthesis.select)(evidence, found.shares, selection)
+            selector = Selector(config.selector_widths, self.dtype, name="selector")
+            draft, context = selector(evidence, flows, found)
         else:
-            samples = jax.vmap(sample)(evidence, lax.stop_gradient(flows))
-            prior = jax.vmap(synthesis.keep_homdf)(evidence)
+            draft = jax.vmap(of_homdf)(evidence, flows)
+        if interpolates is False:
+            return jax.vmap(as_plan)(draft, evidence.hold)
 
-        inputs = jax.vmap(synthesis.describe)(evidence, samples, lax.stop_gradient(prior))
-        features = Core(self._shape(config.widths), self.dtype)(*inputs)
-        maps = LightHead(synthesis.map_count(config.taps, prior), self.dtype)(features)
-        return jax.vmap(synthesis.plan)(evidence, flows, samples, prior, maps)
+        samples = jax.vmap(sample)(evidence, lax.stop_gradient(draft.flows))
+        inputs = jax.vmap(synthesis.describe)(evidence, samples, lax.stop_gradient(draft))
+        count = synthesis.map_count(config.taps, draft)
+        if context is None:
+            maps = LightHead(count, self.dtype)(
+                Core(self._shape(config.widths), self.dtype)(*inputs)
+            )
+        else:
+            interpolator = Interpolator(config.widths, count, self.dtype, name="interpolator")
+            maps = interpolator(*inputs, context)
+        maps *= jnp.reshape(interpolates, (-1, 1, 1, 1))
+        return jax.vmap(synthesis.plan)(evidence, samples, draft, maps)
 
     def initial_params(self, key: Array) -> Any:
         return self.init(key, jax.tree.map(lambda leaf: leaf[None], blank_evidence(16)))["params"]
 
     def _shape(self, widths: tuple[int, ...]) -> CoreShape:
         return CoreShape(stem=0, widths=widths, depth=self.config.depth, light=True, residual=True)
+
+
+class Interpolator(nn.Module):
+    """Gives the maps of `synthesis` at half the size, with the selector's features to go on."""
+
+    widths: tuple[int, ...]
+    maps: int
+    dtype: DTypeLike
+
+    @nn.compact
+    def __call__(self, pictures: Maps, hints: Maps, context: Features) -> Maps:
+        context = crop_or_pad(doubled(context, self.widths[0] // 2, self.dtype), *hints.shape[-2:])
+        inputs = (
+            channels_last(pictures.astype(self.dtype), 2),
+            channels_last(hints.astype(self.dtype)),
+        )
+        features = UNet(self.widths, self.dtype)(jnp.concatenate([*inputs, context], -1))
+        return as_maps(head(self.maps, self.dtype)(features))

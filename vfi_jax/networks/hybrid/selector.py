@@ -1,101 +1,95 @@
-"""Chooses, pixel by pixel, between HOMDF's motion and the matcher's."""
+"""The selector: corrects all three motions from their warps, and chooses among them."""
+
+from typing import NamedTuple
 
 import flax.linen as nn
 import jax
 import jax.numpy as jnp
+from jax import lax
 from jax.typing import DTypeLike
 from jaxtyping import Array, Float
 
-from vfi_jax.networks.core import Core, CoreShape, LightHead
+from vfi_jax.networks.blocks import UNet, channels_last, depth_to_space, head
+from vfi_jax.networks.core import Features, as_maps, crop_or_pad
 from vfi_jax.networks.evidence import Evidence
-from vfi_jax.networks.hybrid.cues import Cues, find_cues
-from vfi_jax.networks.hybrid.samples import (
-    HOMDF_SETS,
-    Chromas,
-    Samples,
-    chroma_samples,
-    without_matcher,
-)
+from vfi_jax.networks.hybrid import draft
+from vfi_jax.networks.hybrid.comparison import Comparison, compare
+from vfi_jax.networks.hybrid.draft import Draft
+from vfi_jax.networks.hybrid.samples import MOTIONS, Flows
 from vfi_jax.networks.hybrid.subjects import Subjects
-from vfi_jax.networks.matching import NOISE, log_level, squash
-from vfi_jax.ops.filters import box_mean
+from vfi_jax.networks.matching import NOISE, squash
 from vfi_jax.ops.fusion import add_up, stored
-from vfi_jax.ops.pyramid import enlarge, halve
-from vfi_jax.ops.shuffle import pixel_shuffle
-from vfi_jax.ops.types import Plane, Stack
-from vfi_jax.ops.warp import warp_each
+from vfi_jax.ops.layers import flows_at
+from vfi_jax.ops.pyramid import enlarge
+from vfi_jax.ops.types import Stack
 
+CELL = 4
 # An untrained selector leans this far to HOMDF, in log odds.
 PRIOR_ODDS = -2.5
 LOGIT_GAIN = 3.0
 
 
+class Controls(NamedTuple):
+    """The selector's outputs, at half the size."""
+
+    span: Stack
+    bend: Stack
+    """Each motion's free correction along x and y, of its span and of its acceleration."""
+    step_gain: Stack
+    """Of each motion's least-squares step."""
+    bend_gains: Stack
+    """How much more each motion takes of the camera's acceleration, and of the subject's."""
+    log_odds: Stack
+    selection: Stack
+    residual: Stack
+
+
+CONTROL_COUNTS = (2 * MOTIONS, 2 * MOTIONS, MOTIONS, 2 * MOTIONS, 2 * (MOTIONS + 1), 1, 1)
+
+
 class Selector(nn.Module):
-    shape: CoreShape
+    widths: tuple[int, ...]
     dtype: DTypeLike = jnp.float32
 
     @nn.compact
-    def __call__(
-        self, evidence: Evidence, samples: Samples, found: Subjects
-    ) -> Float[Array, "batch height width"]:
-        """Returns the matcher's share of each pixel."""
-        chromas = jax.vmap(chroma_samples)(evidence, samples.flows)
-        cues = jax.vmap(find_cues)(samples, chromas, found)
-        inputs = jax.vmap(_compare)(evidence, samples, chromas, found, cues)
-        features = Core(self.shape, self.dtype)(*inputs)
-        maps = LightHead(4 + len(Cues._fields), self.dtype)(features)
-        return jax.vmap(_share)(evidence, cues, maps)
+    def __call__(self, evidence: Evidence, flows: Flows, found: Subjects) -> tuple[Draft, Features]:
+        """`flows` are HOMDF's. The features are on cells of 4×4 pixels."""
+        flows = jnp.concatenate([flows, found.flows[:, None]], 1)
+        seen, sizes = jax.vmap(compare)(evidence, *lax.stop_gradient((flows, found)))
+        inputs = [channels_last(x.astype(self.dtype), CELL >> k) for k, x in enumerate(sizes)]
+        inputs.append(channels_last(found.features))
+        features = UNet(self.widths, self.dtype)(jnp.concatenate(inputs, -1))
+        maps = depth_to_space(head(4 * sum(CONTROL_COUNTS), self.dtype)(features), 2)
+        maps = as_maps(crop_or_pad(maps, *seen.activity.shape[1:]))
+        return jax.vmap(_draft)(evidence, flows, found, seen, maps), features
+
+
+def _draft(
+    evidence: Evidence,
+    flows: Flows,
+    found: Subjects,
+    seen: Comparison,
+    maps: Float[Array, "maps rows columns"],
+) -> Draft:
+    shape, controls = evidence.still.shape, Controls(*lax.split(maps, CONTROL_COUNTS))
+    # Unlike HOMDF's, the matcher's flow is never exactly zero, and a still must stay exact.
+    change = sum(jnp.max(jnp.abs(a - b)) for a, b in (evidence.frames, evidence.chroma))
+    gate = evidence.gate * squash(change, NOISE / 4) * enlarge(seen.activity, 2, shape)
+    flows += gate * enlarge(_corrections(evidence, seen, controls), 2, shape)
+
+    logit = PRIOR_ODDS + LOGIT_GAIN * enlarge(controls.selection[0], 2, shape)
+    weights = draft.shared(evidence, found.shares, gate * jax.nn.sigmoid(logit))
+    weights = draft.reweighed(evidence, weights, controls.log_odds)
+    residual = enlarge(controls.residual[0] * seen.doubt, 2, shape)
+    return draft.of(evidence, flows, weights, gate * residual)
 
 
 @stored
-def _compare(
-    evidence: Evidence, samples: Samples, chromas: Chromas, found: Subjects, cues: Cues
-) -> tuple[Stack, Stack]:
-    """At half the size, both frames and how well each is borne out; at a quarter, the features."""
-    lumas = samples.lumas
-    frames = [add_up(add_up(evidence.weights * without_matcher(lumas))) + evidence.light]
-    frames.append(add_up(found.shares * lumas[HOMDF_SETS]))
-    homdf, matcher = halve(jnp.stack(frames))
-    steady = warp_each(
-        halve(evidence.frames), found.background + evidence.origin[:, None, None] / 2
+def _corrections(evidence: Evidence, seen: Comparison, controls: Controls) -> Flows:
+    span, bend, gains = (
+        x.reshape(MOTIONS, 2, *x.shape[1:])
+        for x in (controls.span, controls.bend, controls.bend_gains)
     )
-    differences = [
-        homdf - box_mean(homdf, 2),
-        matcher - box_mean(matcher, 2),
-        matcher - homdf,
-        *(add_up(chromas[HOMDF_SETS]) - chromas[0, 0] - chromas[1, 1]),
-        *(homdf - steady),
-        *(matcher - steady),
-    ]
-    hues = jnp.abs(chromas[:-1, 0] - chromas[:-1, 1]).swapaxes(0, 1)
-    errors = [halve(jnp.abs(lumas[:-1, 0] - lumas[:-1, 1])), add_up(hues)]
-    errors.append(halve(jnp.abs(frames[0] - frames[1]))[None])
-
-    first, second, own = halve(samples.flows[:, 1] - samples.flows[:, 0])
-    camera = 2 * (found.background[1] - found.background[0])
-    gaps = [own - first, own - second, first - second, own - camera, first - camera]
-    gaps.append(own - box_mean(own, 1))
-    maps = [found.shares[1] - evidence.t, add_up(evidence.weights[-1]), *evidence.coverage]
-    pictures = [
-        2 * squash(jnp.stack(differences), 0.05),
-        log_level(jnp.concatenate(errors)) + 0.5,
-        jnp.log1p(jnp.stack([jnp.abs(x) + jnp.abs(y) for x, y in gaps])) - 0.5,
-        2 * squash(own - camera, 6.0),
-        halve(jnp.stack(maps)),
-    ]
-    hints = [found.features, evidence.circumstances(found.features.shape)]
-    hints.append(4 * halve(jnp.stack(cues), 2))
-    return jnp.concatenate(pictures), jnp.concatenate(hints)
-
-
-def _share(evidence: Evidence, cues: Cues, maps: Float[Array, "maps rows columns"]) -> Plane:
-    """`maps` are the logits of 2×2 pixels at half the size, then the gain of each cue."""
-    logits, gains = jnp.split(maps, [4])
-    logit = enlarge(pixel_shuffle(logits), 2, evidence.still.shape)
-    logit += add_up(enlarge(gains, 4, evidence.still.shape) * jnp.stack(cues))
-    # Unlike HOMDF's, the matcher's flow is never exactly zero, and a still must stay exact.
-    first, second = evidence.frames
-    change = jnp.max(jnp.abs(first - second)) + jnp.max(jnp.abs(jnp.diff(evidence.chroma, axis=0)))
-    return (
-        jax.nn.sigmoid(PRIOR_ODDS + LOGIT_GAIN * logit) * evidence.gate * squash(change, NOISE / 4)
-    )
+    span = seen.reach * span + controls.step_gain[:, None] * seen.steps
+    borrowed = add_up(gains[:, k, None] * offset for k, offset in enumerate(seen.bends))
+    return flows_at(span, 4 * seen.reach * bend, evidence.t) + borrowed[:, None]

@@ -45,5 +45,5 @@ def in_region(
         flows=enlarge(2 * flows, 2, shape),
         shares=jnp.stack([1 - share, share]),
         background=evidence.region_of(camera_flows(evidence.camera, motion.mask.shape), 2),
-        features=evidence.region_of(jnp.moveaxis(features, -1, 0).astype(jnp.float32), 4),
+        features=evidence.region_of(jnp.moveaxis(features, -1, 0), 4),
     )

@@ -58,3 +58,10 @@ def with_camera(camera: Camera, flows: Flows) -> Flows:
     x, y = grid(flows.shape[-2:])
     shift, per_x, per_y = jnp.unstack(camera[..., None, None], axis=2)
     return flows + shift + per_x * (x + flows[:, :1]) + per_y * (y + flows[:, 1:])
+
+
+def without_camera(camera: Camera, flows: Flows) -> Flows:
+    """The inverse of `with_camera`."""
+    x, y = jnp.unstack(flows - camera_flows(camera, flows.shape), axis=1)
+    (a, b), (c, d) = jnp.moveaxis(camera[..., 1:] + jnp.eye(2), 0, -1)[..., None, None]
+    return jnp.stack([d * x - b * y, a * y - c * x], 1) / jnp.maximum(a * d - b * c, 0.1)[:, None]

@@ -13,20 +13,10 @@ from jax import lax
 from jax.typing import DTypeLike
 from jaxtyping import Array, Float
 
-from vfi_jax.networks.core import space_to_depth
-from vfi_jax.networks.matcher.blocks import (
-    Features,
-    Sources,
-    activate,
-    channels_last,
-    conv,
-    depth_to_space,
-    head,
-    residual,
-    spread,
-)
+from vfi_jax.networks.blocks import UNet, activate, channels_last, conv, head, residual, spread
+from vfi_jax.networks.core import Features, space_to_depth
 from vfi_jax.networks.matcher.cost_volume import Volume, correlate, soft_argmax
-from vfi_jax.networks.matcher.refiner import Motion, Refiner
+from vfi_jax.networks.matcher.refiner import Motion, Refiner, Sources
 from vfi_jax.networks.matching import squash
 from vfi_jax.ops.filters import box_mean
 from vfi_jax.ops.warp import warp_each
@@ -65,15 +55,16 @@ class Matcher(nn.Module):
         time = jnp.broadcast_to(4 * t[:, None, None, None] - 2, (*raw.shape[:3], 1))
         belief = lax.stop_gradient(jax.nn.softmax(raw))
         hints = [encoded[:, 0], encoded[:, 1], 4 * jnp.sqrt(belief), time]
-        features = UNet(width, self.dtype)(jnp.concatenate(hints, -1))
+        features = UNet((width, width * 3 // 2, width * 2), self.dtype)(
+            jnp.concatenate(hints, -1, dtype=self.dtype)
+        )
         settled = raw + head(raw.shape[-1], self.dtype)(features)
 
         span = CELL * jnp.moveaxis(soft_argmax(settled, reach), -1, 1)
         flows = jnp.stack([-t, 1 - t], 1)[..., None, None, None] * span[:, None]
         stages = [Motion(flows, jnp.zeros_like(span[:, 0]))]
-        for cell, depth in ((CELL, 3), (CELL // 2, 2)):
-            refiner = Refiner(width * cell // CELL, depth, cell, self.dtype)
-            motion, features = refiner(sources, t, stages[-1], features)
+        for cell, widths in ((CELL, (width, width * 3 // 2)), (CELL // 2, (width // 2,))):
+            motion, features = Refiner(widths, cell, self.dtype)(sources, t, stages[-1], features)
             stages.append(motion)
         return Match((raw, settled), tuple(stages), features)
 
@@ -87,19 +78,6 @@ class Encoder(nn.Module):
         x = activate(conv(self.width // 2, 2, self.dtype)(space_to_depth(x, 2)))
         x = activate(conv(self.width, 2, self.dtype, flipped=True)(space_to_depth(x, 2)))
         return residual(x, 2, self.dtype)
-
-
-class UNet(nn.Module):
-    width: int
-    dtype: DTypeLike
-
-    @nn.compact
-    def __call__(self, x: Features) -> Features:
-        fine = residual(activate(conv(self.width, 1, self.dtype)(x)), 1, self.dtype)
-        coarse = activate(conv(self.width * 3 // 2, 1, self.dtype)(space_to_depth(fine, 2)))
-        coarse = residual(coarse, 2, self.dtype)
-        up = depth_to_space(conv(4 * self.width, 1, self.dtype)(coarse), 2)
-        return residual(fine + up / 2, 1, self.dtype)
 
 
 def draw(

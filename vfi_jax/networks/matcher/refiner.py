@@ -8,23 +8,16 @@ from jax import lax
 from jax.typing import DTypeLike
 from jaxtyping import Array, Float
 
-from vfi_jax.networks.core import as_maps, space_to_depth
-from vfi_jax.networks.matcher.blocks import (
-    Features,
-    Sources,
-    activate,
-    channels_last,
-    conv,
-    depth_to_space,
-    head,
-    residual,
-    spread,
-)
+from vfi_jax.networks.blocks import UNet, channels_last, doubled, head, spread
+from vfi_jax.networks.core import Features, as_maps
 from vfi_jax.networks.matching import squash
 from vfi_jax.ops.bounds import inside, whole
 from vfi_jax.ops.filters import box_mean, gradient
 from vfi_jax.ops.shuffle import pixel_shuffle
 from vfi_jax.ops.warp import pad_edges, warp_each
+
+Sources = Float[Array, "batch 2 4 height width"]
+"""Each frame's Y, U and V, then 1 where it has picture."""
 
 # Brings flows, in pixels, to about the range of the features.
 USUAL_FLOW = 6.0
@@ -53,8 +46,7 @@ class Motion(NamedTuple):
 class Refiner(nn.Module):
     """Corrects a motion on cells of `cell` pixels from the warps it gives, and doubles its size."""
 
-    width: int
-    depth: int
+    widths: tuple[int, ...]
     cell: int
     dtype: DTypeLike
 
@@ -64,18 +56,20 @@ class Refiner(nn.Module):
     ) -> tuple[Motion, Features]:
         known: Motion = lax.stop_gradient(motion)
         flows = known.flows.repeat(self.cell, -1).repeat(self.cell, -2)
-        warps = space_to_depth(channels_last(_compare(sources, flows)), self.cell)
+        warps = channels_last(_compare(sources, flows).astype(self.dtype), self.cell)
         if context.shape[1] != warps.shape[1]:
-            context = depth_to_space(conv(2 * self.width, 1, self.dtype)(context), 2)
+            context = doubled(context, self.widths[0] // 2, self.dtype)
         time = jnp.broadcast_to(4 * t[:, None, None, None] - 2, known.mask[:, None].shape)
         relative = jnp.unstack(2 * squash(known.flows - box_mean(known.flows, 1), 1.0), axis=1)
         hints = jnp.concatenate([known.maps() / USUAL_FLOW, *relative, time], 1)
-        x = jnp.concatenate([warps, context, channels_last(hints)], -1)
-        x = residual(activate(conv(self.width, 1, self.dtype)(x)), self.depth, self.dtype)
+        x = jnp.concatenate([warps, context, channels_last(hints.astype(self.dtype))], -1)
+        x = UNet(self.widths, self.dtype)(x)
         maps = as_maps(head(4 * (MOTION_MAPS + CHOICES), self.dtype)(x))
         quarters = maps.reshape(len(t), 4, -1, *maps.shape[-2:])
         change, choice = jnp.split(quarters, [MOTION_MAPS], 2)
-        refined = _convex(motion.maps(), choice) + change * self.cell / 2
+        # Each flow vanishes at its own end of the interval.
+        spans = jnp.stack([t, t, 1 - t, 1 - t, jnp.full_like(t, 0.5)], 1)[:, None, :, None, None]
+        refined = _convex(motion.maps(), choice) + change * spans * self.cell
         return Motion.of(pixel_shuffle(refined.swapaxes(1, 2))), x
 
 

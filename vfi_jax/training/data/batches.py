@@ -7,7 +7,8 @@ import multiprocessing
 import os
 import signal
 import threading
-from collections.abc import Generator, Sequence
+from collections.abc import Generator, Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
 from pathlib import Path
 
 import grain
@@ -15,6 +16,7 @@ import jax
 import numpy as np
 
 from vfi_jax.training.data import pack
+from vfi_jax.training.data.pool import Pool
 from vfi_jax.training.task import Batch, Config, Examples, Window, load_examples
 
 THREADS_PER_DEVICE = 2
@@ -50,20 +52,46 @@ def _open(data_dir: Path, split: str) -> Sequence[Window]:
 
 
 def local_batches(
-    examples: Examples, batch_size: int, start: int, stop: int, workers: int = 0
+    examples: StoredExamples, batch_size: int, start: int, stop: int, workers: int = 0
 ) -> Generator[Batch, None, None]:
     """The batches of steps `start` to `stop`. The step alone fixes the position in the data."""
-    rows = batch_size // jax.process_count()
-    offset = jax.process_index() * rows
+    count, steps = batch_size // jax.process_count(), range(start, stop)
+    rows = range(jax.process_index() * count, (jax.process_index() + 1) * count)
+    with contextlib.ExitStack() as stack:
 
+        def stacked(stride: int, steps: range, rows: range) -> Iterator[Batch]:
+            made = _stacked(examples, steps, rows, stride, workers)
+            return stack.enter_context(contextlib.closing(made))
+
+        if isinstance(pool := examples.opened, Pool):
+            yield from pool.batches(functools.partial(stacked, pool.lanes), steps, rows, batch_size)
+        else:
+            yield from stacked(batch_size, steps, rows)
+
+
+@contextlib.contextmanager
+def one_ahead(batches: Generator[Batch, None, None]) -> Iterator[Iterator[Batch]]:
+    """Starts on the first batch at once, and on each other while the last is in use."""
+    with contextlib.closing(batches), ThreadPoolExecutor(1) as thread:
+
+        def following(coming: Future[Batch | None]) -> Iterator[Batch]:
+            while (batch := coming.result()) is not None:
+                coming = thread.submit(next, batches, None)
+                yield batch
+
+        yield following(thread.submit(next, batches, None))
+
+
+def _stacked(
+    examples: Examples, steps: range, rows: range, stride: int, workers: int
+) -> Generator[Batch, None, None]:
     def batch(step: int) -> Batch:
-        first = step * batch_size + offset
-        made = [examples(index) for index in range(first, first + rows)]
+        made = [examples(step * stride + row) for row in rows]
         return jax.tree.map(lambda *arrays: np.stack(arrays), *made)
 
     threads = 0 if workers else THREADS_PER_DEVICE * jax.local_device_count()
     reading = grain.ReadOptions(threads, prefetch_buffer_size=BATCHES_AHEAD * threads)
-    batches = grain.MapDataset.range(start, stop).map(batch).to_iter_dataset(reading)
+    batches = grain.MapDataset.range(steps.start, steps.stop).map(batch).to_iter_dataset(reading)
     if workers:
         options = grain.MultiprocessingOptions(workers, per_worker_buffer_size=BATCHES_AHEAD)
         batches = batches.mp_prefetch(options, worker_init_fn=_prepare_worker)

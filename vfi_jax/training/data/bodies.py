@@ -37,11 +37,10 @@ class Bodies(NamedTuple):
     rim: Float[np.ndarray, "2"]
     """The darkness of a cartoon's outline, and of the shading towards the edge."""
 
-    def at(self, index: int) -> "Bodies":
-        """At only one of its times."""
-        one = slice(index, index + 1)
+    def at(self, indices: list[int]) -> "Bodies":
+        """At only some of its times."""
         return self._replace(
-            poses=self.poses[one], smears=self.smears[one], paints=self.paints[one]
+            poses=self.poses[indices], smears=self.smears[indices], paints=self.paints[indices]
         )
 
 
@@ -94,11 +93,11 @@ def random_bodies(
 def render(
     bodies: Bodies,
     texture: Float[Array, "3 rows columns"],
-    backgrounds: Float[Array, "times 3 height width"],
+    background: Float[Array, "3 height width"],
 ) -> tuple[Array, Float[Array, "times 2 height width"], Float[Array, "height width"]]:
-    """The frames; the flow from the first of them to each; and where it shows a body."""
-    x, y = grid(backgrounds.shape[-2:])
-    poses, smears = (jnp.moveaxis(p, 1, 0)[..., None, None] for p in (bodies.poses, bodies.smears))
+    """The frame at the first time; the flow from there to each time; and where a body shows."""
+    x, y = grid(background.shape[-2:])
+    poses, smears = (p[0, ..., None, None] for p in (bodies.poses, bodies.smears))
     length, near, far = bodies.sizes[..., None, None]
     u, v = _into(poses, x, y)
     along = jnp.clip(u, 0, length)
@@ -113,22 +112,21 @@ def render(
     outline = bodies.rim[0] * jnp.clip(distance - radius + 1.3, 0, 0.8)
     shade = 1 - outline - bodies.rim[1] * jnp.minimum(distance / radius, 1) ** 2
 
-    clear, shown = jnp.ones_like(opacity[:, 0]), []
-    for layer in jnp.unstack(opacity, axis=1)[::-1]:
+    clear, shown = jnp.ones_like(opacity[0]), []
+    for layer in jnp.unstack(opacity)[::-1]:
         shown.append(clear * layer)
         clear -= shown[-1]
-    visible = jnp.stack(shown[::-1], 1)
-    painted = jnp.einsum("tkc,tchw->tkhw", bodies.paints, visible)
-    luma = jnp.einsum("tc,tchw->thw", bodies.paints[:, 0], visible * shade)
-    foremost = jnp.argmax(visible, 1)
-    own = jax.vmap(lambda pose, index: pose[:, index])(bodies.poses, foremost).swapaxes(0, 1)
-    u, v = _into(own, x, y)
-    lookup = jnp.stack([u - x, v - y], 1) + bodies.patches[:, foremost].swapaxes(0, 1)
-    pattern = warp_each(texture - jnp.mean(texture, (1, 2), keepdims=True), lookup[:, None])
-    colours = jnp.concatenate([luma[:, None], painted[:, 1:3]], 1) + painted[:, 3:] * pattern
-    ends = _out_of(jnp.moveaxis(bodies.poses, 1, 0)[..., foremost[0]], u[0], v[0])
-    flows = jnp.stack([ends[0] - x, ends[1] - y], 1)
-    return colours + clear[:, None] * backgrounds, flows, clear[0] < 0.75
+    visible, paints = jnp.stack(shown[::-1]), bodies.paints[0]
+    painted = jnp.einsum("kc,chw->khw", paints, visible)
+    luma = jnp.einsum("c,chw->hw", paints[0], visible * shade)
+    foremost = jnp.argmax(visible, 0)
+    own = jnp.moveaxis(bodies.poses, 1, 0)[..., foremost]
+    u, v = _into(own[:, 0], x, y)
+    lookup = jnp.stack([u - x, v - y]) + bodies.patches[:, foremost]
+    pattern = warp_each(texture - jnp.mean(texture, (1, 2), keepdims=True), lookup)
+    colours = jnp.concatenate([luma[None], painted[1:3]]) + painted[3] * pattern
+    ends = _out_of(own, u, v)
+    return colours + clear * background, jnp.stack([ends[0] - x, ends[1] - y], 1), clear < 0.75
 
 
 def _into(pose: Sequence[Array] | Array, x: Array, y: Array) -> tuple[Array, Array]:

@@ -17,12 +17,6 @@ def shuffled(windows: Sequence[Window], seed: int, index: int) -> Window:
     return windows[int(_order(seed, epoch, len(windows))[place])]
 
 
-def in_lane(index: int, batch_size: int, lanes: int) -> tuple[int, int]:
-    """Batches take turns among the lanes. Returns an example's lane, and its index within that."""
-    step, row = divmod(index, batch_size)
-    return step % lanes, step // lanes * batch_size + row
-
-
 def random_crop(
     frames: Frames, height: int, width: int, rng: np.random.Generator, pan: int = 0
 ) -> Frames:

@@ -1,4 +1,4 @@
-"""The layers that the parts of the matcher share. They keep channels last."""
+"""The layers of the hybrid's networks. They keep channels last."""
 
 from collections.abc import Sequence
 
@@ -7,11 +7,29 @@ import jax.numpy as jnp
 from jax.typing import DTypeLike
 from jaxtyping import Array, Float
 
-from vfi_jax.networks.core import LEAK, Features
+from vfi_jax.networks.core import LEAK, Features, crop_or_pad, space_to_depth
 from vfi_jax.networks.initialisers import convolution_aware
 
-Sources = Float[Array, "batch 2 4 height width"]
-"""Each frame's Y, U and V, then 1 where it has picture."""
+
+class UNet(nn.Module):
+    """Residual throughout. Its coarse levels are twice as deep, since they cost little."""
+
+    widths: tuple[int, ...]
+    """From the input's size down, halving each time."""
+    dtype: DTypeLike
+
+    @nn.compact
+    def __call__(self, x: Features) -> Features:
+        return self._level(x, self.widths, depth=1)
+
+    def _level(self, x: Features, widths: tuple[int, ...], depth: int) -> Features:
+        (width, *coarser), (rows, columns) = widths, x.shape[1:3]
+        x = residual(activate(conv(width, 1, self.dtype)(x)), depth, self.dtype)
+        if coarser:
+            even = crop_or_pad(x, rows + rows % 2, columns + columns % 2)
+            below = self._level(space_to_depth(even, 2), tuple(coarser), depth=2)
+            x += crop_or_pad(doubled(below, width, self.dtype), rows, columns) / 2
+        return residual(x, depth, self.dtype)
 
 
 def conv(features: int, size: int, dtype: DTypeLike, flipped: bool = False) -> nn.Conv:
@@ -24,13 +42,19 @@ def conv(features: int, size: int, dtype: DTypeLike, flipped: bool = False) -> n
 
 
 def head(features: int, dtype: DTypeLike) -> nn.Conv:
-    return nn.Conv(features, (1, 1), dtype=dtype, kernel_init=nn.initializers.zeros)
+    """Starts at zero."""
+    return nn.Conv(features, (1, 1), dtype=dtype, kernel_init=nn.initializers.zeros, name="head")
 
 
 def residual(x: Features, depth: int, dtype: DTypeLike) -> Features:
     for _ in range(depth):
         x = x + activate(conv(x.shape[-1], 3, dtype)(x)) / 2
     return x
+
+
+def doubled(x: Features, features: int, dtype: DTypeLike) -> Features:
+    """A learned enlargement by two."""
+    return depth_to_space(conv(4 * features, 1, dtype)(x), 2)
 
 
 def activate(x: Features) -> Features:
@@ -43,8 +67,10 @@ def spread(colour: Float[Array, "*batch 3 height width"]) -> Float[Array, "*batc
     return colour * gains - centres
 
 
-def channels_last(maps: Float[Array, "batch maps rows columns"]) -> Features:
-    return jnp.moveaxis(maps, 1, -1)
+def channels_last(maps: Float[Array, "batch maps rows columns"], cell: int = 1) -> Features:
+    """Each `cell`×`cell` pixels become channels too. A last cell that is not whole gets zeros."""
+    rows, columns = (-(-side // cell) * cell for side in maps.shape[-2:])
+    return space_to_depth(crop_or_pad(jnp.moveaxis(maps, 1, -1), rows, columns), cell)
 
 
 def depth_to_space(x: Features, factor: int) -> Features:
