@@ -64,7 +64,8 @@ def build(config: Config, windows: Sequence[Window], training: bool) -> Examples
     on_cpu = functools.partial(jax.default_device, jax.local_devices(backend="cpu")[0])
 
     def group(number: int) -> Batch:
-        rng, rows = np.random.default_rng([seed, number, 1]), []
+        rng = np.random.default_rng([seed, number, 1])
+        rows: list[Batch] = []
         window = shuffled(windows, seed, number)
         with on_cpu():
             while missing := GROUP - len(rows):
@@ -88,7 +89,7 @@ def build(config: Config, windows: Sequence[Window], training: bool) -> Examples
 def _analysed(shot: Shot) -> list[Batch]:
     stored = np.round(255 * (shot.pictures + ZERO_CHROMA).clip(0, 1)).astype(np.uint8)
     frames = (Frame(tuple(source), Fraction(time)) for time, source in enumerate(stored[::2]))
-    rows = []
+    rows: list[Batch] = []
     for k, interval in enumerate(track_shot(frames, Layout("yuv"), QUALITY)):
         truth = stored[2 * k + 1] / np.float32(255) - ZERO_CHROMA
         row = jax.device_get(evidence_at(interval, float(shot.times[k])))._asdict()

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from vfi_jax.networks.matcher.camera import camera_flows, fit_camera, with_camera
+from vfi_jax.networks.matcher.camera import camera_flows, fit_camera, with_camera, without_camera
 from vfi_jax.ops.bounds import whole
 from vfi_jax.ops.warp import warp_each
 
@@ -37,3 +37,9 @@ def test_one_warp_with_the_camera_equals_two_in_turn():
     in_turn = warp_each(warp_each(ramps, camera_flows(camera, SHAPE)), own)
     at_once = warp_each(ramps, with_camera(camera, own))
     np.testing.assert_allclose(at_once[:, 16:-16, 16:-16], in_turn[:, 16:-16, 16:-16], atol=1e-3)
+
+
+def test_the_camera_comes_out_of_a_flow_as_it_went_in():
+    rng = np.random.default_rng(0)
+    camera, flows = rng.normal(size=(2, 2, 3)) * (5, 0.1, 0.1), rng.normal(0, 4, (2, 2, 9, 12))
+    np.testing.assert_allclose(without_camera(camera, with_camera(camera, flows)), flows, atol=1e-4)

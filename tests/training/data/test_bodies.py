@@ -11,7 +11,8 @@ def test_the_flow_leads_to_the_same_spot_of_a_body():
         texture = np.float32(ndimage.gaussian_filter(rng.normal(0, 2, (3, 64, 64)), (0, 3, 3)))
         bodies = random_bodies(rng, texture, (0, -0.4, 0.6), 64, 20)
         still = bodies._replace(smears=0 * bodies.smears, paints=bodies.paints[[0, 0, 0]])
-        frames, flows, shown = map(np.asarray, render(still, texture, np.zeros((3, 3, 64, 64))))
+        drawn = [render(still.at([k, 1, 2]), texture, 0 * texture) for k in range(3)]
+        frames, (flows, shown) = np.stack([x[0] for x in drawn]), map(np.asarray, drawn[0][1:])
         assert np.abs(flows[0][:, shown]).max() < 1e-3
         for frame, (dx, dy) in zip(frames[1:], flows[1:], strict=True):
             at = np.indices((64, 64)) + np.stack([dy, dx])
@@ -27,8 +28,8 @@ def test_an_open_shutter_smears_a_body_and_keeps_its_light():
     bodies = random_bodies(rng, texture, (0,), 64, 0, cartoon=True)
     bodies.poses[0, :2, 1:], bodies.poses[0, :, 0] = -1e3, (32.25, 12, 0, 1)
     bodies.sizes[:, 0], bodies.paints[0, :, 0], bodies.rim[:] = (40, 1.5, 1.5), (1, 0, 0, 0), 0
-    sharp = np.array(render(bodies, texture, texture[None])[0][0, 0, 32])
+    sharp = np.array(render(bodies, texture, texture)[0][0, 32])
     bodies.smears[0, 0, 0] = 8
-    smeared = render(bodies, texture, texture[None])[0][0, 0, 32]
+    smeared = render(bodies, texture, texture)[0][0, 32]
     np.testing.assert_allclose([sharp.sum(), smeared.sum()], 3, atol=0.1)
     assert sharp.max() > 0.99 and smeared.max() < 0.4

@@ -78,8 +78,10 @@ def compare(
     bends = jnp.stack([of_camera, _off_line(add_up(flows[:HOMDF_SETS]) / 2, t) - of_camera])
     vectors = [gaps[2] / 6, camera / 8, *(4 * bends), _off_line(flows[HOMDF_SETS], t) - of_camera]
     states = jnp.stack([add_up(evidence.uncertainty) / 12 - 1, evidence.hold, evidence.still])
-    hints = [2 * squash(jnp.concatenate(vectors), 1.0), halve(states), 1 - visible[0]]
-    hints = halve(jnp.concatenate([*hints, 1 - visible[HOMDF_SETS]]))
+    unseen = 1 - jnp.concatenate([visible[0], visible[HOMDF_SETS]])
+    hints = halve(
+        jnp.concatenate([2 * squash(jnp.concatenate(vectors), 1.0), halve(states), unseen])
+    )
     quarter = [hints, 2 * squash(jnp.concatenate(steps), 1.0), evidence.circumstances(hints.shape)]
 
     speed = jnp.abs(own[0]) + jnp.abs(own[1])

@@ -73,7 +73,7 @@ def _draft(
 ) -> Draft:
     shape, controls = evidence.still.shape, Controls(*lax.split(maps, CONTROL_COUNTS))
     # Unlike HOMDF's, the matcher's flow is never exactly zero, and a still must stay exact.
-    change = sum(jnp.max(jnp.abs(a - b)) for a, b in (evidence.frames, evidence.chroma))
+    change = add_up(jnp.max(jnp.abs(a - b)) for a, b in (evidence.frames, evidence.chroma))
     gate = evidence.gate * squash(change, NOISE / 4) * enlarge(seen.activity, 2, shape)
     flows += gate * enlarge(_corrections(evidence, seen, controls), 2, shape)
 

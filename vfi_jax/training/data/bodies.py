@@ -97,7 +97,7 @@ def render(
 ) -> tuple[Array, Float[Array, "times 2 height width"], Float[Array, "height width"]]:
     """The frame at the first time; the flow from there to each time; and where a body shows."""
     x, y = grid(background.shape[-2:])
-    poses, smears = (p[0, ..., None, None] for p in (bodies.poses, bodies.smears))
+    poses, smears = (jnp.asarray(p[0, ..., None, None]) for p in (bodies.poses, bodies.smears))
     length, near, far = bodies.sizes[..., None, None]
     u, v = _into(poses, x, y)
     along = jnp.clip(u, 0, length)

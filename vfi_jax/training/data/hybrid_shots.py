@@ -105,7 +105,7 @@ def _picked(
     steps = rng.integers(1, stride, count) if off_centre else np.full(count, stride // 2)
     places = np.round(stride * (_moments(steps / stride) + count / 2)).astype(int)
     places += rng.integers(len(window) - count * stride)
-    window = window[:: rng.choice([-1, 1])]
+    window = window[:: int(rng.choice([-1, 1]))]
     return [window[int(place)] for place in places], steps / stride
 
 

@@ -16,10 +16,13 @@ NOT_PLANES = ("camera", "bounds", "origin", "t", "surrounded", "flash")
 
 def turned(row: Row, choices: Bool[Array, "3"]) -> Row:
     """One of the square's eight symmetries: mirrored across, mirrored down, then transposed."""
-    changes = functools.partial(_mirrored, 0), functools.partial(_mirrored, 1), _transposed
-    for chosen, change in zip(choices, changes, strict=True):
-        row = jax.tree.map(functools.partial(jnp.where, chosen), change(row), row)
-    return row
+
+    def either(chosen: Array, changed: Row, same: Row) -> Row:
+        return jax.tree.map(functools.partial(jnp.where, chosen), changed, same)
+
+    for axis in range(2):
+        row = either(choices[axis], _mirrored(axis, row), row)
+    return either(choices[2], _transposed(row), row)
 
 
 def _mirrored(axis: int, row: Row) -> Row:

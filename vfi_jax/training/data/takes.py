@@ -39,7 +39,7 @@ def filmed(frames: Window, moments: Moments, size: int, rng: np.random.Generator
 
     def action(corner: np.ndarray) -> float:
         (left, top), (right, bottom) = np.array([corner // 8, (corner + side) // 8], int)
-        return change[top:bottom, left:right].sum()
+        return float(change[top:bottom, left:right].sum())
 
     corner = max(rng.random((PLACES_TRIED, 2)) * (extent - side - path.max(0)), key=action)
     kernel = Image.Resampling.BICUBIC if rng.random() < 0.6 else Image.Resampling.HAMMING
@@ -69,7 +69,7 @@ def staged(window: Window, moments: Moments, size: int, rng: np.random.Generator
         still[:] = still[:, :1, :1]
     pictures = np.stack([still] * len(moments))
     if rng.random() < TILED_SHARE:  # Of all the matches in tiles, the nearest is meant.
-        cell, counts = rng.integers(1, 7), rng.integers(3, 10, 2)
+        cell, counts = rng.integers(1, 7), rng.integers(3, 10, 2).tolist()
         palette = to_yuv(rng.random((1, 1, rng.integers(2, 5), 3)))[0, :, 0]
         tile, top = palette[:, rng.integers(palette.shape[1], size=counts)], rng.integers(size)
         speed = 2 * round(0.17 * cell * counts[1] * rng.uniform(-1, 1))
