@@ -29,6 +29,8 @@ MOST_LOADED = 8
 # A small program is compiled sooner than this, and is not worth a notice.
 QUIET_SECONDS = 0.5
 
+GPU_OPTIONS: dict[str, str | bool] = {}
+
 _cache: CompileCache | None = None
 _notice: Callable[[], None] | None = None
 
@@ -183,7 +185,8 @@ class Program(Generic[Arguments, Result]):
             results = jax.tree.map(lambda s: _Shape(s.shape, s.dtype), traced.out_info)
             if not version.results.done():
                 version.results.set_result(results)
-            executable = traced.lower().compile()
+            options = GPU_OPTIONS if signature.device.platform == "gpu" else None
+            executable = traced.lower().compile(options)
         finally:
             timer.cancel()
         # An executable that came from JAX's own cache would be stored without its machine code.

@@ -16,14 +16,14 @@ from vfi_jax.networks.core import Core, CoreShape, Features, LightHead, Maps, as
 from vfi_jax.networks.correction import Corrector
 from vfi_jax.networks.evidence import Evidence, blank_evidence
 from vfi_jax.networks.hybrid import subjects, synthesis
-from vfi_jax.networks.hybrid.draft import as_plan, of_homdf
+from vfi_jax.networks.hybrid.draft import Draft, of_homdf
 from vfi_jax.networks.hybrid.samples import sample
 from vfi_jax.networks.hybrid.selector import Selector
 from vfi_jax.networks.matcher.network import Matcher
 from vfi_jax.ops.layers import Plan, flows_at
 
-MATCHER = "matcher"
-"""The name of the matcher's parameters."""
+Strength = float | Float[Array, " batch"]
+"""Of the interpolator after a selector. With 0, the plan is the draft."""
 
 # Far above any useful network, and low enough that a made-up weights file is refused at once.
 MOST_LEVELS, MOST_DEPTH, MOST_TAPS, MOST_REACH = 6, 16, 51, 32
@@ -67,43 +67,45 @@ class Hybrid(nn.Module):
     config: HybridConfig = HybridConfig()
     dtype: DTypeLike = jnp.float32
 
-    @nn.compact
-    def __call__(
-        self, evidence: Evidence, interpolates: bool | Float[Array, " batch"] = True
-    ) -> Plan:
-        """Unless it `interpolates`, the plan is the draft. Training says so for each example.
-
-        Flows learn through the painting of the plan, and not through what the networks see.
-        """
-        config, context = self.config, None
+    def setup(self) -> None:
+        config, dtype = self.config, self.dtype
+        maps = synthesis.map_count(config.taps, has_matcher=bool(config.matcher_width))
         if config.flow_widths:
-            flows = Corrector(self._shape(config.flow_widths), self.dtype)(evidence)
+            self.corrector = Corrector(self._shape(config.flow_widths), dtype, name="Corrector_0")
+        if config.matcher_width:
+            self.matcher = Matcher(config.matcher_width, config.matcher_reach, dtype)
+            self.selector = Selector(config.selector_widths, dtype)
+            self.interpolator = Interpolator(config.widths, maps, dtype)
+        else:
+            self.core = Core(self._shape(config.widths), dtype, name="Core_0")
+            self.head = LightHead(maps, dtype, name="LightHead_0")
+
+    def __call__(self, evidence: Evidence, strength: Strength = 1.0) -> Plan:
+        return self.interpolate(evidence, *self.draft(evidence), strength)
+
+    def draft(self, evidence: Evidence) -> tuple[Draft, Features | None]:
+        """The motions and their mix, and the selector's features if there is one."""
+        if self.config.flow_widths:
+            flows = self.corrector(evidence)
         else:
             flows = jax.vmap(flows_at)(evidence.span, evidence.acceleration, evidence.t)
+        if not self.config.matcher_width:
+            return jax.vmap(of_homdf)(evidence, flows), None
+        match = self.matcher(jax.vmap(subjects.stabilise)(evidence), evidence.t)
+        self.sow("intermediates", "match", match)
+        found = jax.vmap(subjects.in_region)(evidence, match.stages[-1], match.features)
+        return self.selector(evidence, flows, found)
 
-        if config.matcher_width:
-            matcher = Matcher(config.matcher_width, config.matcher_reach, self.dtype, name=MATCHER)
-            match = matcher(jax.vmap(subjects.stabilise)(evidence), evidence.t)
-            self.sow("intermediates", "match", match)
-            found = jax.vmap(subjects.in_region)(evidence, match.stages[-1], match.features)
-            selector = Selector(config.selector_widths, self.dtype, name="selector")
-            draft, context = selector(evidence, flows, found)
-        else:
-            draft = jax.vmap(of_homdf)(evidence, flows)
-        if interpolates is False:
-            return jax.vmap(as_plan)(draft, evidence.hold)
-
+    def interpolate(
+        self, evidence: Evidence, draft: Draft, context: Features | None, strength: Strength = 1.0
+    ) -> Plan:
+        """Flows learn through the painting of the plan, and not through what is seen here."""
         samples = jax.vmap(sample)(evidence, lax.stop_gradient(draft.flows))
         inputs = jax.vmap(synthesis.describe)(evidence, samples, lax.stop_gradient(draft))
-        count = synthesis.map_count(config.taps, draft)
         if context is None:
-            maps = LightHead(count, self.dtype)(
-                Core(self._shape(config.widths), self.dtype)(*inputs)
-            )
+            maps = self.head(self.core(*inputs))
         else:
-            interpolator = Interpolator(config.widths, count, self.dtype, name="interpolator")
-            maps = interpolator(*inputs, context)
-        maps *= jnp.reshape(interpolates, (-1, 1, 1, 1))
+            maps = jnp.reshape(strength, (-1, 1, 1, 1)) * self.interpolator(*inputs, context)
         return jax.vmap(synthesis.plan)(evidence, samples, draft, maps)
 
     def initial_params(self, key: Array) -> Any:

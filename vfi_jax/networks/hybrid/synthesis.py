@@ -42,8 +42,8 @@ class Maps(NamedTuple):
     matcher_log_odds: Stack
 
 
-def map_count(taps: int, draft: Draft) -> int:
-    return 6 + 1 + 2 + 4 + 4 * (taps - 1) + 2 * draft.has_matcher
+def map_count(taps: int, has_matcher: bool) -> int:
+    return 6 + 1 + 2 + 4 + 4 * (taps - 1) + 2 * has_matcher
 
 
 @stored
