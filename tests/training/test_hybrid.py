@@ -33,6 +33,8 @@ TINY = {
     "log_every": 20,
 }
 PANS = {"data.rendered_share": 0.0}
+# Bodies make every shot hard enough to leave something to learn.
+ONE_SHOT = {"data.pool": 1, "data.uses": 1000, "data.bodies_share": 1.0}
 
 
 def examples(data_dir, changes, start=0, stop=24):
@@ -40,6 +42,13 @@ def examples(data_dir, changes, start=0, stop=24):
     config.update_from_flattened_dict(TINY | {"data.uses": 2} | changes)
     batches = local_batches(StoredExamples(config.to_dict(), data_dir, "train"), 1, start, stop)
     return [jax.tree.map(lambda leaf: np.asarray(leaf)[0], batch) for batch in batches]
+
+
+def visible_pans(data_dir):
+    """Leaves out those that show only in colour, to which HOMDF is blind."""
+    rows = [row for row in examples(data_dir, PANS) if np.diff(row["truth"], axis=1).std() > 0.02]
+    assert len(rows) > 12
+    return rows
 
 
 def train(data_dir, workdir, changes, *flags):
@@ -66,12 +75,12 @@ def test_flipped_and_cropped_motion_still_leads_to_the_truth(data_dir):
     def error(row, sign):
         return np.abs(mixed(row, sign) - row["truth"][..., 0]).mean()
 
-    for row in examples(data_dir, PANS):
+    for row in visible_pans(data_dir):
         assert error(row, 1) < error(row, -1) / 1.5
 
 
 def test_the_flipped_camera_is_that_of_the_flipped_motion(data_dir):
-    for row in examples(data_dir, PANS):
+    for row in visible_pans(data_dir):
         x, y = row["origin"] // 2
         camera = 2 * camera_flows(row["camera"], (24, 24))[..., y : y + 16, x : x + 16]
         flows = flows_at(row["span"], row["acceleration"], row["t"])[0, ..., ::2, ::2]
@@ -106,16 +115,14 @@ def test_the_labels_lead_from_the_truth_to_the_sources(data_dir, kind):
 
 def test_a_new_matcher_learns(data_dir, tmp_path):
     small = {"model.matcher_width": 16, "model.matcher_reach": 3, "model.selector_widths": "(8,)"}
-    changes = PANS | small | {"model.widths": "(8,)", "learning_rate": 4e-3, "num_steps": 100}
+    changes = ONE_SHOT | small | {"model.widths": "(8,)", "learning_rate": 4e-3, "num_steps": 200}
     first, last = train(data_dir, tmp_path, changes)
     assert last["matcher_volume"] < 0.9 * first["matcher_volume"]
     assert last["matcher_flow"] < first["matcher_flow"]
 
 
 def test_the_shipped_weights_can_be_fine_tuned(data_dir, tmp_path):
-    # Bodies make every shot hard enough to leave something to learn.
-    one_shot = {"data.pool": 1, "data.uses": 1000, "data.bodies_share": 1.0}
-    first, last = train(data_dir, tmp_path, one_shot, "--weights=hybrid")
+    first, last = train(data_dir, tmp_path, ONE_SHOT, "--weights=hybrid")
     assert last["loss"] < first["loss"]
     paths = shipped_path("hybrid"), tmp_path
     before, after = (jax.tree.leaves(load_weights(path).params) for path in paths)

@@ -49,7 +49,9 @@ def shared(evidence: Evidence, shares: Float[Array, "2 height width"], selection
 
 
 @stored
-def reweighed(evidence: Evidence, weights: BySample, log_odds: Stack) -> BySample:
+def reweighed(
+    evidence: Evidence, weights: BySample, log_odds: Float[Array, "samples rows columns"]
+) -> BySample:
     """`log_odds` has a plane of half the size for each sample."""
     changes = jnp.tanh(enlarge(log_odds, 2, weights.shape).reshape(weights.shape) / 3)
     return weights * jnp.exp(MOST_LOG_ODDS * evidence.centrality**2 * evidence.gate * changes)

@@ -52,7 +52,9 @@ class Selector(nn.Module):
     dtype: DTypeLike = jnp.float32
 
     @nn.compact
-    def __call__(self, evidence: Evidence, flows: Flows, found: Subjects) -> tuple[Draft, Features]:
+    def __call__(
+        self, evidence: Evidence, flows: Float[Array, "batch 2 2 2 height width"], found: Subjects
+    ) -> tuple[Draft, Features]:
         """`flows` are HOMDF's. The features are on cells of 4×4 pixels."""
         flows = jnp.concatenate([flows, found.flows[:, None]], 1)
         seen, sizes = jax.vmap(compare)(evidence, *lax.stop_gradient((flows, found)))
