@@ -21,7 +21,8 @@ from vfi_jax.homdf.settings import QUALITY
 from vfi_jax.methods.homdf import with_settings
 from vfi_jax.methods.interface import Method
 from vfi_jax.methods.registry import build_method
-from vfi_jax.methods.weights import load_weights, shipped_path
+from vfi_jax.methods.weights import Weights, load_weights, shipped_path
+from vfi_jax.networks.hybrid.selector import CONTROL_COUNTS, Controls
 
 SCENES = (*GROUPS["hard"], "accmot", "varillu", "pulsing_light")
 
@@ -32,15 +33,29 @@ def variants() -> Iterator[tuple[str, Method]]:
         yield f"HOMDF without {part}", with_settings(dataclasses.replace(QUALITY, **{part: 0.0}))
     weights = load_weights(shipped_path("hybrid"))
     yield "Hybrid", build_method("hybrid", "quality", weights)
-    # A network whose head gives zeros leaves HOMDF's result as it is.
-    for name, part in (("flow network", "Corrector_0"), ("interpolator", "LightHead_0")):
-        params = {**weights.params, part: jax.tree.map(np.zeros_like, weights.params[part])}
-        method = build_method("hybrid", "quality", weights._replace(params=params))
-        yield f"Hybrid without its {name}", method
-    selector = jax.tree.map(np.zeros_like, weights.params["Selector_0"])
-    selector["LightHead_0"]["Conv_0"]["bias"] -= 10  # Gives no pixel to the matcher.
-    shut = weights._replace(params={**weights.params, "Selector_0": selector})
-    yield "Hybrid without its matcher", build_method("hybrid", "quality", shut)
+    for part in ("flow corrections", "interpolator", "matcher"):
+        yield (
+            f"Hybrid without its {part}",
+            build_method("hybrid", "quality", without(part, weights)),
+        )
+
+
+def without(part: str, weights: Weights) -> Weights:
+    """Silences some outputs of a head, which then leave what the network was given as it is."""
+    params = jax.tree.map(np.array, weights.params)
+    head = params["interpolator" if part == "interpolator" else "selector"]["head"]
+    for name, array in head.items():
+        if part == "interpolator":
+            array[:] = 0
+            continue
+        by_control = array.reshape(-1, sum(CONTROL_COUNTS)).T
+        controls = Controls(*np.split(by_control, np.cumsum(CONTROL_COUNTS[:-1])))
+        if part == "matcher":
+            controls.selection[:] = -10 if name == "bias" else 0
+        else:
+            for control in (controls.span, controls.bend, controls.step_gain, controls.bend_gains):
+                control[:] = 0
+    return weights._replace(params=params)
 
 
 def occluded_motion_error(method: Method) -> float:

@@ -2,7 +2,7 @@
 
     vfi train --config=configs/hybrid.py --weights=hybrid --data_dir=data --workdir=runs/mine
 
-From nothing, train the matcher first: launch/train_hybrid.sh runs every stage.
+It suits a CPU. hybrid_gpu.py is the recipe of the shipped weights.
 """
 
 from ml_collections import ConfigDict

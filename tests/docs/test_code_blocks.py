@@ -35,10 +35,7 @@ PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 BLOCK = re.compile(r"^```(\w*)\n(.*?)^```$", re.DOTALL | re.MULTILINE)
 
 # These install software, run the tests themselves, work for many minutes, or need a player.
-NOT_RUN = re.compile(
-    r"(git|make|pip|uv|source|pytest|\.ci/\w+|python -m benchmarks|launch/train_hybrid"
-    r"|vspipe|mpv)\b"
-)
+NOT_RUN = re.compile(r"(git|make|pip|uv|source|pytest|\.ci/\w+|python -m benchmarks|vspipe|mpv)\b")
 SYNOPSIS = re.compile(r"\[flags\]")
 # Each of these becomes the plain command that it would start, on this machine alone.
 LOCALLY = {

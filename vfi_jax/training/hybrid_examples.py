@@ -43,7 +43,7 @@ _halve = jax.jit(halve)
 class DataConfig(ShotConfig):
     crop: int = 96
     pool: int = 400
-    """Shots at hand, on the device. Each takes 10 MB at the default size."""
+    """Shots at hand, on the device. Each takes 7 MB at the default size."""
     uses: int = 64
     """Examples drawn from a shot before it leaves the pool, on average."""
     lanes: int = 1
