@@ -29,7 +29,12 @@ MOST_LOADED = 8
 # A small program is compiled sooner than this, and is not worth a notice.
 QUIET_SECONDS = 0.5
 
-GPU_OPTIONS: dict[str, str | bool] = {}
+# Puts whole loops into CUDA graphs. Launching each turn from the host takes over twice as long.
+GPU_OPTIONS: dict[str, str | bool] = {
+    "xla_gpu_enable_command_buffer": (
+        "FUSION,CUBLAS,CUBLASLT,CUDNN,CUSTOM_CALL,WHILE,CONDITIONAL,DYNAMIC_SLICE_FUSION"
+    )
+}
 
 _cache: CompileCache | None = None
 _notice: Callable[[], None] | None = None
