@@ -1,4 +1,4 @@
-"""The shipped hybrid, from nothing, on one GPU whose host has 16 cores.
+"""The hybrid as it ships, on one GPU whose host has 16 cores.
 
     vfi dataset VIDEOS --data_dir=data --window=13 --size=704x400 --crops=1 --runs=12
     vfi train --config=configs/hybrid_gpu.py --data_dir=data --workdir=runs/hybrid

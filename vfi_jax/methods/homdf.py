@@ -15,7 +15,7 @@ def build(preset: str, weights: None) -> Planned:
 
 
 def with_settings(settings: Settings, *, fast: bool = False) -> Planned:
-    return Planned(lambda interval, t, _: _plan(interval.span, t, settings), settings, fast)
+    return Planned(lambda interval, t: _plan(interval.span, t, settings), settings, fast)
 
 
 @program()

@@ -1,13 +1,9 @@
 """The hybrid as a method: HOMDF's motion under a learned synthesis."""
 
-import functools
 import json
-from collections.abc import Callable
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import jax
-from jax import lax
-from jaxtyping import Array
 
 from vfi_jax.errors import VfiError
 from vfi_jax.methods import homdf
@@ -16,7 +12,6 @@ from vfi_jax.methods.motion.posterior import evidence_at
 from vfi_jax.methods.motion.tracked import Tracked
 from vfi_jax.methods.weights import Params, Weights, check_params, is_shipped
 from vfi_jax.networks.evidence import Evidence
-from vfi_jax.networks.hybrid.draft import Draft, as_plan
 from vfi_jax.ops.layers import Plan
 from vfi_jax.ops.types import Scalar
 from vfi_jax.programs import program
@@ -38,14 +33,8 @@ def build(preset: str, weights: Weights) -> Planned:
     with jax.ensure_compile_time_eval():  # The method may be built under a trace, and outlive it.
         params = jax.device_put(weights.params)
 
-    def planner(interval: Tracked, t: Scalar, is_large: bool | Array) -> Plan:
-        evidence = evidence_at(interval, t)
-        draft, context, plan = _draft(model, params, evidence)
-        interpolated = functools.partial(_interpolate, model, params, evidence, draft, context)
-        # The interpolator's work on the canvas hardly shows in a large frame.
-        if isinstance(is_large, jax.Array) and context is not None:
-            return lax.cond(is_large, lambda: plan, interpolated)
-        return plan if context is not None and is_large else interpolated()
+    def planner(interval: Tracked, t: Scalar) -> Plan:
+        return _plan(model, params, evidence_at(interval, t))
 
     return Planned(planner, homdf.PRESETS[preset], fast=preset == "fast")
 
@@ -58,18 +47,7 @@ def _network(model: str) -> "Hybrid":
 
 
 @program(static=1)
-def _draft(model: str, params: Params, evidence: Evidence) -> tuple[Draft, Array | None, Plan]:
-    draft, context = _alone(_network(model).bind({"params": params}).draft, evidence)
-    return draft, context, as_plan(draft, evidence.hold)
-
-
-@program(static=1)
-def _interpolate(
-    model: str, params: Params, evidence: Evidence, draft: Draft, context: Array | None
-) -> Plan:
-    return _alone(_network(model).bind({"params": params}).interpolate, evidence, draft, context)
-
-
-def _alone(of_batches: Callable[..., Any], *example: Any) -> Any:
-    results = of_batches(*jax.tree.map(lambda leaf: leaf[None], example))
-    return jax.tree.map(lambda leaf: leaf[0], results)
+def _plan(model: str, params: Params, evidence: Evidence) -> Plan:
+    batch = jax.tree.map(lambda leaf: leaf[None], evidence)
+    plan = _network(model).bind({"params": params})(batch)
+    return jax.tree.map(lambda leaf: leaf[0], plan)

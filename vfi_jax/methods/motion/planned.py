@@ -28,8 +28,7 @@ LARGE_FRAME = 600_000
 # With `fast`, so many pixels of a large frame's row share one flow. It is a vector of floats.
 FAST_STRIP = 8
 
-Planner = Callable[[Tracked, Scalar, bool | Array], layers.Plan]
-"""Is told whether the frame is large, which is traced if its size is symbolic."""
+Planner = Callable[[Tracked, Scalar], layers.Plan]
 
 
 @dataclasses.dataclass(frozen=True)
@@ -85,11 +84,7 @@ class Planned:
     def _render(
         self, layout: Layout, canvas: Canvas, interval: Tracked, pair: FramePair, t: Scalar
     ) -> Planes:
-        pixels = pair.still.size
-        is_large = (
-            jnp.asarray(pixels) if jax.export.is_symbolic_dim(pixels) else pixels
-        ) > LARGE_FRAME
-        plan = self.planner(interval, t, is_large)
+        plan = self.planner(interval, t)
 
         def with_every_motion() -> Planes:
             return paint(layout, canvas, layers.Sampling("spline"), pair, plan, t)
@@ -101,9 +96,9 @@ class Planned:
         if_large, if_small = with_one, with_every_motion
         if self.fast:
             if_large, if_small = functools.partial(with_one, FAST_STRIP), with_one
-        if isinstance(is_large, jax.Array):
-            return lax.cond(is_large, if_large, if_small)
-        return if_large() if is_large else if_small()
+        if jax.export.is_symbolic_dim(pixels := pair.still.size):
+            return lax.cond(jnp.asarray(pixels) > LARGE_FRAME, if_large, if_small)
+        return if_large() if pixels > LARGE_FRAME else if_small()
 
     def _at_any_size(
         self, shot: list[Frame], layout: Layout, canvases: list[Canvas], number: jax.Array

@@ -81,9 +81,9 @@ class Hybrid(nn.Module):
             self.head = LightHead(maps, dtype, name="LightHead_0")
 
     def __call__(self, evidence: Evidence, strength: Strength = 1.0) -> Plan:
-        return self.interpolate(evidence, *self.draft(evidence), strength)
+        return self._interpolate(evidence, *self._draft(evidence), strength)
 
-    def draft(self, evidence: Evidence) -> tuple[Draft, Features | None]:
+    def _draft(self, evidence: Evidence) -> tuple[Draft, Features | None]:
         """The motions and their mix, and the selector's features if there is one."""
         if self.config.flow_widths:
             flows = self.corrector(evidence)
@@ -96,8 +96,8 @@ class Hybrid(nn.Module):
         found = jax.vmap(subjects.in_region)(evidence, match.stages[-1], match.features)
         return self.selector(evidence, flows, found)
 
-    def interpolate(
-        self, evidence: Evidence, draft: Draft, context: Features | None, strength: Strength = 1.0
+    def _interpolate(
+        self, evidence: Evidence, draft: Draft, context: Features | None, strength: Strength
     ) -> Plan:
         """Flows learn through the painting of the plan, and not through what is seen here."""
         samples = jax.vmap(sample)(evidence, lax.stop_gradient(draft.flows))
