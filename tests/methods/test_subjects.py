@@ -1,7 +1,9 @@
 """Subjects that the default method must not lose: thin and fast, colour alone, and tiles."""
 
+import itertools
 from fractions import Fraction
 
+import av
 import numpy as np
 import pytest
 from scipy import ndimage
@@ -67,3 +69,17 @@ def test_tiles_move_by_their_least_step(seed):
 
     made, truth = (planes[0, 228:, 16:-16] for planes in drawn(picture))
     assert np.abs(made - truth).mean() < truth.std() / 10
+
+
+def test_a_still_wall_beside_a_swing_is_not_taken_for_a_caption(test_data):
+    """The bat's outline passes through the wall's own brightness, where nothing seems to change."""
+    with av.open(test_data / "train/edgetam_06_pingpong.mp4") as clip:
+        lumas = [f.to_ndarray() for f in itertools.islice(clip.decode(video=0), 48, 51)]
+    shot = [
+        Frame((a[:720], *a[720:].reshape(2, 360, 640)), Fraction(k)) for k, a in enumerate(lumas)
+    ]
+    _, last = load_method().analyse(shot, Layout("yuv"))
+    ahead_of_the_bat = np.s_[285:320, 790:812]
+    assert lumas[2][ahead_of_the_bat].min() < lumas[1][ahead_of_the_bat].min() - 80
+    made = np.float32(last.render(0.5)[0])
+    assert np.abs(made - lumas[1][:720])[ahead_of_the_bat].max() < 25

@@ -4,7 +4,7 @@ import jax.numpy as jnp
 
 from vfi_jax.homdf.trajectories import Planes
 from vfi_jax.ops.bounds import Bounds, inside
-from vfi_jax.ops.filters import box_mean
+from vfi_jax.ops.filters import box_mean, gradient
 from vfi_jax.ops.pyramid import enlarge, halve
 from vfi_jax.ops.types import Field, Plane
 from vfi_jax.ops.warp import warp_plane
@@ -13,12 +13,15 @@ from vfi_jax.ops.warp import warp_plane
 SURROUNDINGS_RADIUS, EVIDENCE_RADIUS = 5, 7
 # From no hold to a full one: in grey levels a pixel, and as a share of the surroundings.
 EVIDENCE_RAMP, STILL_SHARE_RAMP = (0.9, 1.8), (0.6, 0.4)
+# In grey levels a pixel: the slope of noise, and the mean slope beyond that around an overlay.
+NOISE_SLOPE, OUTLINE_RAMP = 3.0, (0.2, 0.7)
 
 
 def hold(frames: Planes, still: Plane, flow: Field, credit: Plane, bounds: Bounds) -> Plane:
     """1 where unchanged pixels are an overlay: the motion around them would have changed them.
 
     Most of the surroundings must be changing, or a ball crossing a still wall would be erased.
+    And the pixels must have outlines of their own, which a gap between two limbs has not.
     `credit` says how far `flow` is believed at each pixel.
     """
     weight = credit * (1 - still) + 1e-6
@@ -29,8 +32,20 @@ def hold(frames: Planes, still: Plane, flow: Field, credit: Plane, bounds: Bound
     contradiction = (
         still * jnp.abs(warp_plane(frames[1], motion) - frames[0]) * inside(motion, bounds)
     )
-    evidence = box_mean(contradiction, EVIDENCE_RADIUS)
-    return _ramp(evidence, *EVIDENCE_RAMP) * _ramp(still_share, *STILL_SHARE_RAMP)
+    evidence, outlines = box_mean(
+        jnp.stack([contradiction, still * _shared_slope(frames)]), EVIDENCE_RADIUS
+    )
+    return (
+        _ramp(evidence, *EVIDENCE_RAMP)
+        * _ramp(outlines, *OUTLINE_RAMP)
+        * _ramp(still_share, *STILL_SHARE_RAMP)
+    )
+
+
+def _shared_slope(frames: Planes) -> Plane:
+    """The strength of the edges that are in the same place in both frames."""
+    dx, dy = gradient(frames)
+    return jnp.sqrt(jnp.maximum(dx[0] * dx[1] + dy[0] * dy[1], NOISE_SLOPE**2)) - NOISE_SLOPE
 
 
 def _ramp(value: Plane, zero_at: float, one_at: float) -> Plane:

@@ -55,8 +55,13 @@ class Evidence(NamedTuple):
 
     @property
     def gate(self) -> Plane:
-        """How far the networks may overrule HOMDF: not in a flash, nor on a sure overlay."""
-        return (1 - self.flash) * (1 - self.hold)
+        """How far the networks may overrule HOMDF: not in a flash, nor on a sure overlay.
+
+        Under a camera at rest, scenery is as still as an overlay, and what changes beside it is
+        most likely a subject.
+        """
+        panning = jnp.minimum(2 * jnp.abs(self.camera[1, :, 0] - self.camera[0, :, 0]).sum(), 1)
+        return (1 - self.flash) * (1 - self.hold * jnp.maximum(self.still, panning))
 
     @property
     def centrality(self) -> Float[Array, ""]:

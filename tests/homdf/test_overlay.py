@@ -1,0 +1,39 @@
+import jax
+import numpy as np
+import pytest
+from scipy import ndimage
+
+from vfi_jax.homdf import overlay
+from vfi_jax.ops.bounds import whole
+
+SHAPE, SPEED = (64, 96), 12
+SPOT = np.s_[28:36, 40:48]
+
+
+def held(first, second):
+    flow = np.zeros((2, *SHAPE), np.float32)
+    flow[0] = SPEED
+    still = np.float32(np.abs(first - second) < 0.01)
+    frames = np.float32([first, second])
+    return jax.jit(overlay.hold)(frames, still, flow, np.ones(SHAPE), whole(SHAPE))[SPOT]
+
+
+def pan(seed):
+    scene = 120 + 400 * ndimage.gaussian_filter(np.random.default_rng(seed).normal(size=SHAPE), 4)
+    return scene, np.roll(scene, SPEED, 1)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_mark_that_a_pan_passes_behind_is_held(seed):
+    first, second = pan(seed)
+    first[SPOT] = second[SPOT] = 250
+    assert held(first, second).min() == 1
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_pixels_that_are_unchanged_by_chance_are_not(seed):
+    first = pan(seed)[0] / 20 + 120
+    second = np.full(SHAPE, 20.0)
+    second[:, :44] = 230
+    second[:, 44] = first[:, 44]
+    assert held(first, second).max() == 0
