@@ -6,8 +6,8 @@ import jax.numpy as jnp
 from jaxtyping import Array, UInt8
 
 from vfi_jax.methods.motion.canvas import Canvas
-from vfi_jax.methods.planes import Layout, Planes, from_unit, subsampling, to_unit
-from vfi_jax.ops import layers
+from vfi_jax.methods.planes import LUMA_WEIGHTS, Layout, Planes, from_unit, subsampling, to_unit
+from vfi_jax.ops import fixed_pattern, layers
 from vfi_jax.ops.bounds import Bounds, fill_bars, mask, shrunk
 from vfi_jax.ops.resample import enlarge_each
 from vfi_jax.ops.types import Plane, Scalar
@@ -53,8 +53,11 @@ def paint(
         drawn = layers.draw(plan, frames, still, zoom, kernel, near, strip=sampling.strip)
         hold, light = enlarge_each(jnp.stack([plan.hold, plan.light]), shape, zoom)
         stays = jnp.maximum(hold * still / 255, 1 - mask(shape, bounds))
+        drawn = [plane / peak for plane in drawn]
+        if layout.colour == "rgb" and sampling.kernel == "spline":
+            colours = (jnp.stack(planes[:3]) for planes in (drawn, first, second))
+            drawn[:3] = fixed_pattern.put_back(*colours, t, LUMA_WEIGHTS)
         for k, plane in zip(members, drawn, strict=True):
-            plane /= peak
             if k == 0 or (layout.colour == "rgb" and k < 3):
                 plane += light * drawn[-1] if layout.alpha else light
             faded = first[k] + t * (second[k] - first[k])
