@@ -48,8 +48,7 @@ def without(part: str, weights: Weights) -> Weights:
         if part == "interpolator":
             array[:] = 0
             continue
-        by_control = array.reshape(-1, sum(CONTROL_COUNTS)).T
-        controls = Controls(*np.split(by_control, np.cumsum(CONTROL_COUNTS[:-1])))
+        controls = Controls.of(array.reshape(-1, sum(CONTROL_COUNTS)).T)
         if part == "matcher":
             controls.selection[:] = -10 if name == "bias" else 0
         else:

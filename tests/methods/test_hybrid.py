@@ -10,7 +10,7 @@ from vfi_jax.evaluation.rendered import LAYOUT, scene_take
 from vfi_jax.evaluation.scenes.catalogue import named_scene
 from vfi_jax.methods.registry import build_method, load_method
 from vfi_jax.methods.weights import load_weights, shipped_path
-from vfi_jax.networks.hybrid.selector import CONTROL_COUNTS, Controls
+from vfi_jax.networks.hybrid.selector import Controls
 
 
 def frames_of(name, seed=0):
@@ -33,8 +33,7 @@ def test_training_starts_from_homdf_s_own_frame(t):
     headless = jax.tree.map_with_path(
         lambda path, leaf: leaf * ("head" not in jax.tree_util.keystr(path)), weights.params
     )
-    controls = headless["selector"]["head"]["bias"].reshape(4, -1)
-    Controls(*np.split(controls.T, np.cumsum(CONTROL_COUNTS[:-1]))).selection[:] = -10
+    Controls.of(headless["selector"]["head"]["bias"].reshape(4, -1).T).selection[:] = -10
     untrained = build_method("hybrid", "quality", weights._replace(params=headless))
     frames = frames_of("occlusion")
     apart = drawn(untrained, frames, t).astype(int) - drawn(load_method("homdf"), frames, t)

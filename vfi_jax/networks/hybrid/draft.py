@@ -8,7 +8,7 @@ from jaxtyping import Array, Float
 from vfi_jax.networks.evidence import Evidence
 from vfi_jax.networks.hybrid.samples import HOMDF_SETS, BySample, Flows, with_matcher
 from vfi_jax.ops.fusion import add_up, stored
-from vfi_jax.ops.layers import Plan, nearness
+from vfi_jax.ops.layers import nearness
 from vfi_jax.ops.pyramid import enlarge
 from vfi_jax.ops.types import Plane, Stack
 
@@ -59,11 +59,6 @@ def reweighed(
 
 def normalised(weights: BySample) -> BySample:
     return weights / add_up(add_up(weights))
-
-
-def as_plan(draft: Draft, hold: Plane) -> Plan:
-    weights = normalised(draft.weights)
-    return Plan(draft.flows, weights[:-1], weights[-1], (1 - draft.selection) * hold, draft.light)
 
 
 def _revivable(evidence: Evidence, weights: Stack) -> Stack:

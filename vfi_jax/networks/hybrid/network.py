@@ -11,12 +11,12 @@ from jax import lax
 from jax.typing import DTypeLike
 from jaxtyping import Array, Float
 
-from vfi_jax.networks.blocks import UNet, channels_last, doubled, head
-from vfi_jax.networks.core import Core, CoreShape, Features, LightHead, Maps, as_maps, crop_or_pad
+from vfi_jax.networks.core import Core, CoreShape, LightHead
 from vfi_jax.networks.correction import Corrector
 from vfi_jax.networks.evidence import Evidence, blank_evidence
 from vfi_jax.networks.hybrid import subjects, synthesis
-from vfi_jax.networks.hybrid.draft import Draft, of_homdf
+from vfi_jax.networks.hybrid.draft import of_homdf
+from vfi_jax.networks.hybrid.interpolator import Interpolator
 from vfi_jax.networks.hybrid.samples import sample
 from vfi_jax.networks.hybrid.selector import Selector
 from vfi_jax.networks.matcher.network import Matcher
@@ -67,45 +67,33 @@ class Hybrid(nn.Module):
     config: HybridConfig = HybridConfig()
     dtype: DTypeLike = jnp.float32
 
-    def setup(self) -> None:
-        config, dtype = self.config, self.dtype
-        maps = synthesis.map_count(config.taps, has_matcher=bool(config.matcher_width))
-        if config.flow_widths:
-            self.corrector = Corrector(self._shape(config.flow_widths), dtype, name="Corrector_0")
-        if config.matcher_width:
-            self.matcher = Matcher(config.matcher_width, config.matcher_reach, dtype)
-            self.selector = Selector(config.selector_widths, dtype)
-            self.interpolator = Interpolator(config.widths, maps, dtype)
-        else:
-            self.core = Core(self._shape(config.widths), dtype, name="Core_0")
-            self.head = LightHead(maps, dtype, name="LightHead_0")
-
+    @nn.compact
     def __call__(self, evidence: Evidence, strength: Strength = 1.0) -> Plan:
-        return self._interpolate(evidence, *self._draft(evidence), strength)
-
-    def _draft(self, evidence: Evidence) -> tuple[Draft, Features | None]:
-        """The motions and their mix, and the selector's features if there is one."""
-        if self.config.flow_widths:
-            flows = self.corrector(evidence)
+        config, dtype = self.config, self.dtype
+        if config.flow_widths:
+            flows = Corrector(self._shape(config.flow_widths), dtype)(evidence)
         else:
             flows = jax.vmap(flows_at)(evidence.span, evidence.acceleration, evidence.t)
-        if not self.config.matcher_width:
-            return jax.vmap(of_homdf)(evidence, flows), None
-        match = self.matcher(jax.vmap(subjects.stabilise)(evidence), evidence.t)
-        self.sow("intermediates", "match", match)
-        found = jax.vmap(subjects.in_region)(evidence, match.stages[-1], match.features)
-        return self.selector(evidence, flows, found)
 
-    def _interpolate(
-        self, evidence: Evidence, draft: Draft, context: Features | None, strength: Strength
-    ) -> Plan:
-        """Flows learn through the painting of the plan, and not through what is seen here."""
+        if config.matcher_width:
+            matcher = Matcher(config.matcher_width, config.matcher_reach, dtype, name="matcher")
+            match = matcher(jax.vmap(subjects.stabilise)(evidence), evidence.t)
+            self.sow("intermediates", "match", match)
+            found = jax.vmap(subjects.in_region)(evidence, match.stages[-1], match.features)
+            selector = Selector(config.selector_widths, dtype, name="selector")
+            draft, context = selector(evidence, flows, found)
+        else:
+            draft = jax.vmap(of_homdf)(evidence, flows)
+
+        # Flows learn through the painting of the plan, and not through what is seen here.
         samples = jax.vmap(sample)(evidence, lax.stop_gradient(draft.flows))
         inputs = jax.vmap(synthesis.describe)(evidence, samples, lax.stop_gradient(draft))
-        if context is None:
-            maps = self.head(self.core(*inputs))
+        count = synthesis.map_count(config.taps, draft.has_matcher)
+        if config.matcher_width:
+            interpolator = Interpolator(config.widths, count, dtype, name="interpolator")
+            maps = jnp.reshape(strength, (-1, 1, 1, 1)) * interpolator(*inputs, context)
         else:
-            maps = jnp.reshape(strength, (-1, 1, 1, 1)) * self.interpolator(*inputs, context)
+            maps = LightHead(count, dtype)(Core(self._shape(config.widths), dtype)(*inputs))
         return jax.vmap(synthesis.plan)(evidence, samples, draft, maps)
 
     def initial_params(self, key: Array) -> Any:
@@ -113,21 +101,3 @@ class Hybrid(nn.Module):
 
     def _shape(self, widths: tuple[int, ...]) -> CoreShape:
         return CoreShape(stem=0, widths=widths, depth=self.config.depth, light=True, residual=True)
-
-
-class Interpolator(nn.Module):
-    """Gives the maps of `synthesis` at half the size, with the selector's features to go on."""
-
-    widths: tuple[int, ...]
-    maps: int
-    dtype: DTypeLike
-
-    @nn.compact
-    def __call__(self, pictures: Maps, hints: Maps, context: Features) -> Maps:
-        context = crop_or_pad(doubled(context, self.widths[0] // 2, self.dtype), *hints.shape[-2:])
-        inputs = (
-            channels_last(pictures.astype(self.dtype), 2),
-            channels_last(hints.astype(self.dtype)),
-        )
-        features = UNet(self.widths, self.dtype)(jnp.concatenate([*inputs, context], -1))
-        return as_maps(head(self.maps, self.dtype)(features))

@@ -1,6 +1,7 @@
 """The selector: corrects all three motions from their warps, and chooses among them."""
 
-from typing import NamedTuple
+import itertools
+from typing import Any, NamedTuple
 
 import flax.linen as nn
 import jax
@@ -27,6 +28,8 @@ CELL = 4
 # An untrained selector leans this far to HOMDF, in log odds.
 PRIOR_ODDS = -2.5
 LOGIT_GAIN = 3.0
+CONTROL_COUNTS = (2 * MOTIONS, 2 * MOTIONS, MOTIONS, 2 * MOTIONS, 2 * (MOTIONS + 1), 1, 1)
+"""The maps in each field of `Controls`."""
 
 
 class Controls(NamedTuple):
@@ -43,8 +46,11 @@ class Controls(NamedTuple):
     selection: Stack
     residual: Stack
 
-
-CONTROL_COUNTS = (2 * MOTIONS, 2 * MOTIONS, MOTIONS, 2 * MOTIONS, 2 * (MOTIONS + 1), 1, 1)
+    @classmethod
+    def of(cls, maps: Any) -> "Controls":
+        """Splits the first axis. The parts of a NumPy array are views."""
+        ends = itertools.accumulate(CONTROL_COUNTS, initial=0)
+        return cls(*(maps[start:stop] for start, stop in itertools.pairwise(ends)))
 
 
 class Selector(nn.Module):
@@ -73,7 +79,7 @@ def _draft(
     seen: Comparison,
     maps: Float[Array, "maps rows columns"],
 ) -> Draft:
-    shape, controls = evidence.still.shape, Controls(*lax.split(maps, CONTROL_COUNTS))
+    shape, controls = evidence.still.shape, Controls.of(maps)
     # Unlike HOMDF's, the matcher's flow is never exactly zero, and a still must stay exact.
     change = add_up(jnp.max(jnp.abs(a - b)) for a, b in (evidence.frames, evidence.chroma))
     gate = evidence.gate * squash(change, NOISE / 4) * enlarge(seen.activity, 2, shape)

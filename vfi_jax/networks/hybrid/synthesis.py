@@ -6,7 +6,7 @@ import jax.numpy as jnp
 from jaxtyping import Array, Float
 
 from vfi_jax.networks.evidence import Evidence
-from vfi_jax.networks.hybrid.draft import Draft, as_plan, reweighed
+from vfi_jax.networks.hybrid.draft import Draft, normalised, reweighed
 from vfi_jax.networks.hybrid.samples import (
     HOMDF_SETS,
     BySample,
@@ -96,7 +96,8 @@ def plan(
     light = draft.light + freedom * (_mix(filtered - pair, share) + outer + residual)
 
     hold = evidence.hold + evidence.gate * jnp.tanh(enlarge(maps.hold, 2, shape)[0]) / 2
-    return as_plan(draft._replace(weights=weights, light=light), jnp.maximum(hold, 0))
+    hold, weights = (1 - draft.selection) * jnp.maximum(hold, 0), normalised(weights)
+    return Plan(draft.flows, weights[:-1], weights[-1], hold, light)
 
 
 @stored
