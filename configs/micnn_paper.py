@@ -14,5 +14,5 @@ from vfi_jax.training.defaults import micnn_config
 
 def get_config() -> ConfigDict:
     config = micnn_config()
-    config.update(start_as_blend=True, data_workers=4)
+    config.update(start_as_blend=True, balance_taps=True, data_workers=4)
     return config

@@ -226,6 +226,9 @@ def test_frozen_parameters_stay_and_the_rest_learn():
         def loss(self, params, batch):
             return params["kept"] + 2 * params["learned"], {}
 
+        def precondition(self, step):
+            return step
+
     stepper = Stepper(Task(), Settings(frozen=("kept",)))
     state, outcome = stepper.train(stepper.initial_state(), {}, stop=False)
     assert state.params == {"kept": 1, "learned": pytest.approx(1 - 1e-3)}

@@ -26,7 +26,7 @@ def micnn_config() -> ConfigDict:
     # AdaMax then divides by that step's gradient for thousands of steps.
     config.warmup_steps = 1000
     with config.unlocked():
-        config.start_as_blend = False
+        config.start_as_blend = config.balance_taps = False
     return config
 
 

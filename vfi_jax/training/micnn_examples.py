@@ -28,6 +28,8 @@ class DataConfig:
     height: int = 256
     width: int = 448
     flips: bool = False
+    reduction: int = 1
+    """Real frames shrink by a whole factor up to this, so that their motion fits a small crop."""
     rendered_share: float = 0.0
     panned_share: float = 0.0
     """The crop moves steadily, which adds a pan."""
@@ -39,10 +41,10 @@ class DataConfig:
 
 def build(config: Config, windows: Sequence[Window], training: bool) -> Examples:
     data, seed = DataConfig(**config["data"]), config["seed"]
-    if min(data.height, data.width) < 1:
-        raise VfiError("config.data.height and width must be at least 1")
+    if min(data.height, data.width, data.reduction) < 1:
+        raise VfiError("config.data.height, width and reduction must be at least 1")
     if not training:
-        data, seed = DataConfig(data.height, data.width), 0
+        data, seed = DataConfig(data.height, data.width, reduction=data.reduction), 0
 
     @functools.lru_cache(maxsize=2 * SCENES_AT_HAND)
     def scene(number: int) -> Frames:
@@ -77,7 +79,10 @@ def _cut(window: Window, data: DataConfig, rng: np.random.Generator) -> Frames:
     start = int(rng.integers(len(window) - 2 * stride))
     frames = np.stack([window[start + k * stride] for k in range(3)])
     pan = PAN_SPEED if rng.random() < data.panned_share else 0
-    return random_crop(frames, data.height, data.width, rng, pan) / np.float32(255)
+    factor = rng.integers(data.reduction) + 1
+    crops = random_crop(frames, factor * data.height, factor * data.width, rng, pan)
+    blocks = crops.reshape(3, data.height, factor, data.width, factor, -1)
+    return blocks.mean((2, 4), np.float32) / 255
 
 
 def _render(windows: Sequence[Window], data: DataConfig, rng: np.random.Generator) -> Frames:

@@ -7,12 +7,13 @@ from jaxtyping import Array, Float
 
 from vfi_jax.errors import VfiError
 from vfi_jax.methods.weights import Params
-from vfi_jax.networks.micnn import Micnn, MicnnConfig, Prediction
-from vfi_jax.networks.micnn.published import started_as_blend
+from vfi_jax.networks.micnn import Micnn, MicnnConfig, Prediction, conditioning
 from vfi_jax.ops.pyramid import halve
 from vfi_jax.ops.types import Image
 from vfi_jax.training.losses import DISTANCES
 from vfi_jax.training.task import Batch, Config, Metrics
+
+CONDITIONING = ("start_as_blend", "balance_taps")
 
 
 @dataclasses.dataclass(frozen=True)
@@ -27,10 +28,14 @@ class MicnnTask:
     network: Micnn
     terms: LossConfig
     start_as_blend: bool = False
+    balance_taps: bool = False
 
     def init(self, key: Array) -> Params:
         params = self.network.initial_params(key)
-        return started_as_blend(params) if self.start_as_blend else params
+        return conditioning.started_as_blend(params) if self.start_as_blend else params
+
+    def precondition(self, step: Params) -> Params:
+        return conditioning.balance_taps(step) if self.balance_taps else step
 
     def loss(self, params: Params, batch: Batch) -> tuple[Float[Array, ""], Metrics]:
         """Equation 1: `‖draft - truth‖ + ‖frame - truth‖`, with a weight on the first term."""
@@ -64,5 +69,6 @@ def build(config: Config) -> MicnnTask:
     if terms.distance not in DISTANCES:
         raise VfiError(f"config.loss.distance must be {' or '.join(DISTANCES)}")
     dtype = jnp.bfloat16 if config["bfloat16"] else jnp.float32
-    as_blend = config.get("start_as_blend", False) and not model.normalised  # That one always does.
-    return MicnnTask(Micnn(model, dtype, detach=model.match), terms, as_blend)
+    # Normalised kernels need neither.
+    aids = (config.get(name, False) and not model.normalised for name in CONDITIONING)
+    return MicnnTask(Micnn(model, dtype, detach=model.match), terms, *aids)

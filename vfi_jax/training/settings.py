@@ -15,6 +15,7 @@ MAY_CHANGE = (
     "validate_every",
     "data_workers",
     "start_as_blend",
+    "balance_taps",
 )
 """A run resumes although these differ."""
 

@@ -101,8 +101,9 @@ class Stepper:
         (loss, metrics), gradient = jax.value_and_grad(
             lambda trained: self._task.loss({**state.params, **trained}, batch), has_aux=True
         )(trained)
-        updates, optimiser = self._optimiser.update(gradient, state.optimiser, trained)
-        params = {**state.params, **optax.apply_updates(trained, updates)}  # type: ignore[dict-item]
+        precondition = self._task.precondition
+        step, optimiser = self._optimiser.update(precondition(gradient), state.optimiser, trained)
+        params = {**state.params, **optax.apply_updates(trained, precondition(step))}  # type: ignore[dict-item]
         metrics = {"loss": loss, **metrics, "gradient_norm": optax.tree.norm(gradient)}
         finite = jnp.isfinite(loss + metrics["gradient_norm"] + optax.tree.norm(params))
         return State(params, optimiser), Outcome(metrics, finite, wishes.any())

@@ -39,6 +39,9 @@ class Task(Protocol):
     def loss(self, params: Params, batch: Batch) -> tuple[Float[Array, ""], Metrics]:
         """The mean loss of the batch, and other means to log."""
 
+    def precondition(self, step: Params) -> Params:
+        """A linear map, of the gradient before the optimiser and of the update after it."""
+
     def predict(self, params: Params, batch: Batch) -> Image:
         """What validation compares with `batch["truth"]`."""
 

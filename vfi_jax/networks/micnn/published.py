@@ -1,7 +1,7 @@
 """micnn as published (section 3.1 of its paper)."""
 
 from collections.abc import Callable
-from typing import Any, NamedTuple, TypeAlias
+from typing import NamedTuple, TypeAlias
 
 import flax.linen as nn
 import jax.numpy as jnp
@@ -16,8 +16,6 @@ from vfi_jax.networks.tiles import in_tiles
 
 View: TypeAlias = Callable[[Pair], Pair]
 """Maps a pair's own channels to those the network was trained on."""
-
-OUTPUT_GAIN = 0.01
 
 
 class Midpoint(NamedTuple):
@@ -56,22 +54,3 @@ class PublishedMicnn(nn.Module):
 
     def _final_frame(self, warped: Pair) -> Maps:
         return synthesise(warped, self.interpolator2(self.view(warped)))
-
-
-def started_as_blend(params: dict[str, Any]) -> dict[str, Any]:
-    """Quietens each head's last layer, and biases it so that the network begins as a cross-fade.
-
-    At He's variance the kernels and flows begin as noise, and training must first undo that.
-    """
-
-    def quietened(network: dict[str, Any], gives_kernels: bool) -> dict[str, Any]:
-        heads = {name: dict(head) for name, head in network.items() if name.startswith("Head")}
-        for head in heads.values():
-            last = head[max(head)]
-            # Equation 2 multiplies two kernels, so each frame's weight is the square of this.
-            impulse = last["bias"].at[len(last["bias"]) // 2].set(0.5**0.5)
-            bias = impulse if gives_kernels else last["bias"]
-            head[max(head)] = {"kernel": OUTPUT_GAIN * last["kernel"], "bias": bias}
-        return network | heads
-
-    return {name: quietened(network, name != "flow_network") for name, network in params.items()}
