@@ -14,7 +14,7 @@ ONES = np.ones(7, np.float32)
 
 @pytest.fixture
 def folder(tmp_path, monkeypatch):
-    monkeypatch.setattr(programs, "_cache", CompileCache(tmp_path / "cache"))
+    monkeypatch.setattr(programs.policy, "cache", CompileCache(tmp_path / "cache"))
     return tmp_path / "cache"
 
 
@@ -83,7 +83,7 @@ def test_a_cache_that_cannot_be_written_is_no_error(folder, new_run):
 
 
 def test_threads_share_one_compilation_and_old_ones_are_let_go(new_run, traces, monkeypatch):
-    monkeypatch.setattr(programs, "_cache", None)
+    monkeypatch.setattr(programs.policy, "cache", None)
     monkeypatch.setattr(programs, "MOST_LOADED", 2)
     program = new_run()
     with concurrent.futures.ThreadPoolExecutor(4) as pool:

@@ -2,8 +2,10 @@
 
 import collections
 import contextlib
+import dataclasses
 import functools
 import hashlib
+import math
 import os
 import pickle
 import platform
@@ -35,9 +37,24 @@ GPU_OPTIONS: dict[str, str | bool] = {
         "FUSION,CUBLAS,CUBLASLT,CUDNN,CUSTOM_CALL,WHILE,CONDITIONAL,DYNAMIC_SLICE_FUSION"
     )
 }
+# In elements. Where every core is busy already, splitting a loop among them only costs time. Frames
+# larger than this leave room for few workers, so their loops are split all the same.
+MOST_UNSPLIT = 2**22
+UNSPLIT_OPTIONS: dict[str, str | bool] = {"xla_disable_hlo_passes": "cpu-parallel-task-assigner"}
 
-_cache: CompileCache | None = None
-_notice: Callable[[], None] | None = None
+
+@dataclasses.dataclass
+class Policy:
+    """How this process comes by its executables."""
+
+    cache: CompileCache | None = None
+    notice: Callable[[], None] | None = None
+    cores_are_busy: bool = False
+    precompile: Callable[[str, Callable[[], Any]], None] = lambda name, work: None
+    """May fill the cache for a named rehearsal, before it begins."""
+
+
+policy = Policy()
 
 
 class _ThisThread(threading.local):
@@ -55,8 +72,7 @@ def use_compile_cache(
 
     `notice` is called whenever a program is missing there and takes a while to compile.
     """
-    global _cache, _notice
-    _cache, _notice = CompileCache(Path(folder) if folder else default_folder()), notice
+    policy.cache, policy.notice = CompileCache(Path(folder) if folder else default_folder()), notice
 
 
 def program(
@@ -69,8 +85,13 @@ def program(
     return functools.partial(Program, static=static)  # type: ignore[return-value]
 
 
-def rehearse(work: Callable[[], Any]) -> None:
-    """Loads or compiles, side by side, all the programs that `work` would call."""
+def rehearse(work: Callable[[], Any], name: str = "") -> None:
+    """Loads or compiles, side by side, all the programs that `work` would call.
+
+    Works of the same `name` share most of theirs, and can be pickled.
+    """
+    if name:
+        policy.precompile(name, work)
     started: list[Any] = []
     _this_thread.rehearsed = started
     try:
@@ -165,7 +186,7 @@ class Program(Generic[Arguments, Result]):
                     future.set_exception(error)
 
     def _load(self, signature: _Signature, version: _Version) -> jax.stages.Compiled | None:
-        if _cache is None or (entry := _cache.read(self._key(signature))) is None:
+        if policy.cache is None or (entry := policy.cache.read(self._key(signature))) is None:
             return None
         with contextlib.suppress(Exception):  # Whatever is wrong with it, compiling replaces it.
             results, (code, inputs, outputs) = pickle.loads(entry)
@@ -181,8 +202,8 @@ class Program(Generic[Arguments, Result]):
         def function(*arguments: Any) -> Result:
             return self._function(*signature.constants, *arguments)
 
-        function.__name__ = self.name + (f".kept.{release()}" if _cache else "")
-        cache, timer = _cache, threading.Timer(QUIET_SECONDS, _notice or (lambda: None))
+        cache, timer = policy.cache, threading.Timer(QUIET_SECONDS, policy.notice or (lambda: None))
+        function.__name__ = self.name + (f".kept.{release()}" if cache else "")
         timer.start()
         try:
             shapes = (jax.ShapeDtypeStruct(*array) for array in signature.arrays)
@@ -190,8 +211,7 @@ class Program(Generic[Arguments, Result]):
             results = jax.tree.map(lambda s: _Shape(s.shape, s.dtype), traced.out_info)
             if not version.results.done():
                 version.results.set_result(results)
-            options = GPU_OPTIONS if signature.device.platform == "gpu" else None
-            executable = traced.lower().compile(options)
+            executable = traced.lower().compile(_options(signature))
         finally:
             timer.cancel()
         # An executable that came from JAX's own cache would be stored without its machine code.
@@ -203,8 +223,18 @@ class Program(Generic[Arguments, Result]):
     def _key(self, signature: _Signature) -> str:
         device = signature.device
         target = (device.device_kind, device.id, device.client.platform_version)
-        described = repr((self.name, signature._replace(device=target), _toolchain()))
-        return hashlib.sha256(described.encode()).hexdigest()
+        return cache_key(self.name, signature._replace(device=target), _options(signature))
+
+
+def cache_key(*described: Any) -> str:
+    return hashlib.sha256(repr((described, _toolchain())).encode()).hexdigest()
+
+
+def _options(signature: _Signature) -> dict[str, str | bool] | None:
+    if signature.device.platform == "cpu" and policy.cores_are_busy:
+        largest = max((math.prod(shape) for shape, _ in signature.arrays), default=0)
+        return UNSPLIT_OPTIONS if largest <= MOST_UNSPLIT else None
+    return GPU_OPTIONS if signature.device.platform == "gpu" else None
 
 
 def _in_full_precision(function: Callable[..., Result]) -> Callable[..., Result]:

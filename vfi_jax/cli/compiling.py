@@ -10,14 +10,21 @@ from vfi_jax.compile_cache import default_folder, prune
 
 # How zlib's streams begin, which is how JAX stores an entry unless zstd is installed.
 ZLIB_MARK = b"\x78"
+# The threads that decode, analyse, draw and encode keep so many busy, even in a short clip.
+BUSY_CORES = 4
 
 
 def use_compile_cache() -> None:
     """For the methods' programs. JAX_COMPILATION_CACHE_DIR moves the cache."""
     from vfi_jax import programs
+    from vfi_jax.cli.precompile import precompile
+    from vfi_jax.machine import usable_cores
 
     once = functools.cache(lambda: say("compiling for this frame size; later runs reuse it"))
     programs.use_compile_cache(notice=once)
+    programs.policy.cores_are_busy = usable_cores() <= BUSY_CORES
+    if usable_cores() > 1:
+        programs.policy.precompile = functools.partial(precompile, once)
 
 
 def use_training_cache() -> None:

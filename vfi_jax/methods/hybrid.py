@@ -1,5 +1,6 @@
 """The hybrid as a method: HOMDF's motion under a learned synthesis."""
 
+import functools
 import json
 from typing import TYPE_CHECKING
 
@@ -32,11 +33,12 @@ def build(preset: str, weights: Weights) -> Planned:
     check_params(weights, lambda key: _network(model).initial_params(key))
     with jax.ensure_compile_time_eval():  # The method may be built under a trace, and outlive it.
         params = jax.device_put(weights.params)
-
-    def planner(interval: Tracked, t: Scalar) -> Plan:
-        return _plan(model, params, evidence_at(interval, t))
-
+    planner = functools.partial(_planner, model, params)
     return Planned(planner, homdf.PRESETS[preset], fast=preset == "fast")
+
+
+def _planner(model: str, params: Params, interval: Tracked, t: Scalar) -> Plan:
+    return _plan(model, params, evidence_at(interval, t))
 
 
 def _network(model: str) -> "Hybrid":

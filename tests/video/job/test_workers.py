@@ -6,6 +6,7 @@ from types import SimpleNamespace
 
 import pytest
 
+from vfi_jax import machine
 from vfi_jax.video.ffmpeg.formats import Format, Pixels
 from vfi_jax.video.job import workers
 from vfi_jax.video.job.chunks import Chunk
@@ -31,7 +32,7 @@ GIB = 2**30
 def test_workers_follow_cores_and_memory(monkeypatch, tmp_path, height, cores, free, limits, count):
     for name, text in limits.items():
         (tmp_path / name).write_text(text)
-    monkeypatch.setattr(workers, "CGROUP", tmp_path)
+    monkeypatch.setattr(machine, "CGROUP", tmp_path)
     monkeypatch.setattr(os, "sched_getaffinity", lambda _: range(cores), raising=False)
     monkeypatch.setattr("psutil.virtual_memory", lambda: SimpleNamespace(available=free * GIB))
     monkeypatch.setattr("jax.local_devices", lambda: [SimpleNamespace(platform="cpu")])

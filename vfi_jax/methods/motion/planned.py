@@ -54,7 +54,8 @@ class Planned:
             return self._at_any_size([*opening, *frames], layout, canvases, number)
         canvas = canvases[number]
         if reduce.is_new(layout, canvas, opening[0].planes):
-            rehearse(lambda: next(self._on(canvas, opening, layout)).render(0.5))
+            work = functools.partial(self._first_new_frame, canvas, opening, layout)
+            rehearse(work, name=repr((canvas.shape, self.settings)))
         return self._on(canvas, itertools.chain(iter(opening), frames), layout)
 
     def scan(self, clip: Planes, layout: Layout, use: Callable[[Interval], Tree]) -> Tree:
@@ -71,6 +72,9 @@ class Planned:
     def _on(self, canvas: Canvas, shot: Iterable[Frame], layout: Layout) -> Iterator[Interval]:
         filtered = tracked.filter_shot(shot, layout, canvas, self.settings)
         return (self._interval(layout, canvas, *ends) for ends in itertools.pairwise(filtered))
+
+    def _first_new_frame(self, canvas: Canvas, shot: Iterable[Frame], layout: Layout) -> Planes:
+        return next(self._on(canvas, shot, layout)).render(0.5)
 
     def _interval(
         self, layout: Layout, canvas: Canvas, first: Filtered, second: Filtered

@@ -1,19 +1,16 @@
 """Decides how many chunks are drawn at once, and deals them out."""
 
 import collections
-import contextlib
 import itertools
 import math
-import os
 import threading
 from collections.abc import Callable, Iterable, Iterator
 from fractions import Fraction
-from pathlib import Path
 from typing import Any, NamedTuple, Protocol
 
 import jax
-import psutil
 
+from vfi_jax.machine import free_memory, usable_cores
 from vfi_jax.video.ffmpeg.formats import Format
 from vfi_jax.video.job.chunks import CHUNK_PICTURES, Chunk, Task, chunk_pictures
 from vfi_jax.video.job.threads import Channel, ThreadGroup
@@ -28,7 +25,6 @@ WORKER_BYTES, BYTES_PER_PIXEL, BYTES_PER_PIXEL_AND_CORE = 64 * 2**20, 220, 12
 # While one worker's frames are encoded, the others keep an accelerator busy.
 WORKERS_PER_ACCELERATOR = 4
 LONE_WORKER_BACKLOG = 2
-CGROUP = Path("/sys/fs/cgroup")
 
 
 class Workers(NamedTuple):
@@ -105,25 +101,6 @@ class WorkerPool:
     def wait_for_room(self, threads: ThreadGroup) -> None:
         with self._changed:
             threads.wait_until(self._changed, lambda: self._load < 1)
-
-
-def usable_cores() -> int:
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
-    quota = _limits("cpu.max") or _limits("cpu/cpu.cfs_quota_us") + _limits("cpu/cpu.cfs_period_us")
-    shares = [math.ceil(quota[0] / quota[1])] if len(quota) == 2 and quota[0] > 0 else []
-    return min([cores or 1, *shares])
-
-
-def free_memory() -> int:
-    limits = _limits("memory.max") + _limits("memory/memory.limit_in_bytes")
-    return min([psutil.virtual_memory().available, *limits])
-
-
-def _limits(name: str) -> list[int]:
-    """A container's limits, which the machine's own figures hide. No limit reads as "max"."""
-    with contextlib.suppress(OSError, ValueError):
-        return [int(word) for word in (CGROUP / name).read_text().split()]
-    return []
 
 
 def _worker_bytes(format: Format, frames_held: int, cores: int) -> float:
