@@ -1,14 +1,20 @@
 """The layers of the hybrid's networks. They keep channels last."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import flax.linen as nn
 import jax.numpy as jnp
+from jax import lax
 from jax.typing import DTypeLike
 from jaxtyping import Array, Float
 
 from vfi_jax.networks.core import LEAK, Features, crop_or_pad, space_to_depth
 from vfi_jax.networks.initialisers import convolution_aware
+from vfi_jax.ops import fusion, winograd
+
+# A smaller layer gains too little on a CPU to repay its longer compiling.
+LEAST_WINOGRAD_PIXELS = 1500
 
 
 class UNet(nn.Module):
@@ -36,9 +42,8 @@ def conv(features: int, size: int, dtype: DTypeLike, flipped: bool = False) -> n
     """An even size leans half a pixel forwards, or backwards if `flipped`, so that two cancel."""
     before, after = (size - 1) // 2, size // 2
     padding = (after, before) if flipped else (before, after)
-    return nn.Conv(
-        features, (size, size), padding=(padding, padding), dtype=dtype, kernel_init=_initial
-    )
+    options: dict[str, Any] = {"kernel_init": _initial, "conv_general_dilated": _convolve}
+    return nn.Conv(features, (size, size), padding=(padding, padding), dtype=dtype, **options)
 
 
 def head(features: int, dtype: DTypeLike) -> nn.Conv:
@@ -77,6 +82,15 @@ def depth_to_space(x: Features, factor: int) -> Features:
     batch, rows, columns, _ = x.shape
     blocks = x.reshape(batch, rows, columns, factor, -1).swapaxes(2, 3)
     return blocks.reshape(batch, rows * factor, columns * factor, -1)
+
+
+def _convolve(x: Features, kernel: Array, *arguments: Any, **options: Any) -> Features:
+    """Takes a quicker form where a CPU draws a frame. Other devices' libraries choose their own."""
+    batch, rows, columns, _ = x.shape
+    suits = batch == 1 and len(kernel) == 3 and rows * columns >= LEAST_WINOGRAD_PIXELS
+    if suits and x.dtype == jnp.float32 and fusion.target() == "cpu":
+        return winograd.convolve(x[0], kernel)[None]
+    return lax.conv_general_dilated(x, kernel, *arguments, **options)
 
 
 def _initial(key: Array, shape: Sequence[int], dtype: DTypeLike = jnp.float32) -> Array:
