@@ -51,7 +51,7 @@ class Planned:
         size = opening[0].planes[0].shape
         canvases, number = choose(size, fast=self.fast, pair=len(opening) == 2)
         if isinstance(number, jax.Array):
-            return self._at_any_size([*opening, *frames], layout, canvases, number)
+            return iter([self._at_any_size(opening, layout, canvases, number)])
         canvas = canvases[number]
         if reduce.is_new(layout, canvas, opening[0].planes):
             work = functools.partial(self._first_new_frame, canvas, opening, layout)
@@ -105,16 +105,19 @@ class Planned:
         return if_large() if pixels > LARGE_FRAME else if_small()
 
     def _at_any_size(
-        self, shot: list[Frame], layout: Layout, canvases: list[Canvas], number: jax.Array
-    ) -> Iterator[Interval]:
+        self, pair: list[Frame], layout: Layout, canvases: list[Canvas], number: jax.Array
+    ) -> Interval:
         """For `jax.export`, where the size, and so the canvas, is known only at run time."""
+        first, second = pair
+        clip = tuple(jnp.stack(planes) for planes in zip(first.planes, second.planes, strict=True))
 
-        def draw(index: int, canvas: Canvas, t: Scalar) -> Planes:
-            return list(self._on(canvas, shot, layout))[index].render(t)
+        def draw(canvas: Canvas, t: Scalar) -> Planes:
+            # In a scan, the filter is compiled once and not for each frame.
+            ends = tracked.scan_shot(clip, layout, canvas, self.settings, lambda *ends: ends)
+            return self._interval(layout, canvas, *jax.tree.map(lambda x: x[0], ends)).render(t)
 
-        for index in range(len(shot) - 1):
-            branches = [functools.partial(draw, index, canvas) for canvas in canvases]
-            yield Interval(functools.partial(lax.switch, number, branches))
+        branches = [functools.partial(draw, canvas) for canvas in canvases]
+        return Interval(functools.partial(lax.switch, number, branches))
 
 
 @program()
