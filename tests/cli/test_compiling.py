@@ -1,11 +1,15 @@
 import os
+import pickle
 import subprocess
 import sys
 import zlib
 
 import jax
+import pytest
 
 from vfi_jax.cli import compiling
+from vfi_jax.cli.precompile import precompile
+from vfi_jax.methods.registry import load_method
 
 PROGRAM = """
 import sys, numpy, jax
@@ -44,6 +48,30 @@ def test_jaxs_own_variable_moves_the_cache_and_quick_work_is_not_announced(tmp_p
     moved = str(tmp_path / "moved")
     assert "compiling" not in run(60, XDG_CACHE_HOME=str(tmp_path), JAX_COMPILATION_CACHE_DIR=moved)
     assert [path.name for path in tmp_path.iterdir()] == ["moved"]
+
+
+def test_a_canvas_is_compiled_by_a_child_once(tmp_path, monkeypatch):
+    monkeypatch.setenv("JAX_COMPILATION_CACHE_DIR", str(tmp_path))
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "pickle.py").write_text("raise SystemExit")
+    notices = []
+    for name in ("first", "second"):
+        precompile(lambda: notices.append(1), "canvas", (tmp_path / name).touch)
+    assert (tmp_path / "first").exists() and not (tmp_path / "second").exists()
+    assert len(notices) == 1
+
+
+def test_no_child_compiles_for_a_cache_that_cannot_be_written(tmp_path, monkeypatch):
+    monkeypatch.setenv("JAX_COMPILATION_CACHE_DIR", str(tmp_path))
+    (tmp_path / "vfi_jax").write_text("a file")
+    precompile(pytest.fail, "canvas", (tmp_path / "ran").touch)
+    assert not (tmp_path / "ran").exists()
+
+
+@pytest.mark.parametrize("method", ["homdf", "hybrid"])
+def test_a_method_can_be_sent_to_the_child(method):
+    sent = load_method(method)
+    assert pickle.loads(pickle.dumps(sent)).planner.func is sent.planner.func
 
 
 def test_training_drops_entries_that_were_cut_short(tmp_path, monkeypatch):

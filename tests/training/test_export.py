@@ -28,7 +28,7 @@ def test_the_artefact_equals_the_library_with_jax_alone(tmp_path, pan, method, t
     monkeypatch.setattr(canvas, "SHAPES", canvas.SHAPES[:1] * 2)
     monkeypatch.setattr(canvas, "PAIR_SHAPES", ())
     frames = np.float32([pan(seed, 4)[::3] for seed in range(2)]).swapaxes(0, 1) / 255
-    frames = frames[:, :, :63, :75]
+    frames = frames[:, :, :63, :75].swapaxes(2, 3)  # Portrait, which the hybrid has to turn.
     np.save(tmp_path / "frames.npy", frames)
     flags = f"--method={method}", f"--output={tmp_path / 'artefact'}", f"--with_t={bool(t)}"
     assert main(["export", *flags]) == 0

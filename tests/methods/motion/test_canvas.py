@@ -1,7 +1,8 @@
 import numpy as np
 import pytest
 
-from vfi_jax.methods.motion.canvas import Canvas, choose
+from vfi_jax.methods.motion.canvas import Canvas
+from vfi_jax.methods.registry import load_method
 
 
 @pytest.mark.parametrize(
@@ -19,8 +20,7 @@ from vfi_jax.methods.motion.canvas import Canvas, choose
     ],
 )
 def test_the_first_canvas_that_holds_the_frame_or_else_one_for_large_frames(frame, pair, expected):
-    canvases, number = choose(frame, fast=False, pair=pair)
-    assert canvases[number] == expected
+    assert load_method("homdf").canvas(frame, frame_count=2 if pair else 3) == expected
 
 
 def test_a_flow_comes_back_from_a_turned_canvas_in_the_frames_own_pixels():

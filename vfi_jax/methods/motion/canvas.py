@@ -80,21 +80,15 @@ class Canvas:
         return (self.shape[1], self.shape[0]) if self.transposed else self.shape
 
 
-def choose(frame: tuple[Any, ...], *, fast: bool, pair: bool) -> tuple[list[Canvas], Any]:
-    """The canvases on offer, and the number of the one for this frame.
+def choose(short: Any, long: Any, *, fast: bool, pair: bool) -> tuple[tuple[Shape, ...], Any]:
+    """The shapes on offer, and the number of the one for a frame with these sides.
 
-    That is the first to hold the frame whole, or else one of the two for larger frames. The
-    number is traced if the frame's size is symbolic.
+    That is the first to hold the frame whole, or else one of the two for larger frames. The sides
+    may be traced.
     """
     usual = FAST_SHAPES if fast else SHAPES
     shapes = (*usual, *PAIR_SHAPES) if pair and not fast else usual
-    height, width = (jnp.asarray(n) if jax.export.is_symbolic_dim(n) else n for n in frame)
-    portrait = height > width
-    short = height + portrait * (width - height)
-    long = height + width - short
     too_small = ((short > rows) | (long > columns) for rows, columns in shapes)
     first = sum(1 * so_far for so_far in itertools.accumulate(too_small, operator.and_))
     if_none = len(usual) - 1 - (long * WIDE.denominator >= short * WIDE.numerator)
-    number = first + (first == len(shapes)) * (if_none - first)
-    offered = [Canvas(shape, transposed) for transposed in (False, True) for shape in shapes]
-    return offered, number + portrait * len(shapes)
+    return shapes, first + (first == len(shapes)) * (if_none - first)

@@ -20,7 +20,9 @@ from vfi_jax.methods.motion.reduced import reduce
 from vfi_jax.methods.motion.tracked import Filtered, Tracked
 from vfi_jax.methods.planes import Layout, Planes
 from vfi_jax.ops import layers
+from vfi_jax.ops.pyramid import Resized
 from vfi_jax.ops.types import Scalar, Stack
+from vfi_jax.ops.warp import pick
 from vfi_jax.programs import program, rehearse
 
 # In pixels. A larger frame is painted with one motion at each pixel, and with fewer taps.
@@ -49,10 +51,9 @@ class Planned:
         if len(opening) < 2:
             return iter(())
         size = opening[0].planes[0].shape
-        canvases, number = choose(size, fast=self.fast, pair=len(opening) == 2)
-        if isinstance(number, jax.Array):
-            return iter([self._at_any_size(opening, layout, canvases, number)])
-        canvas = canvases[number]
+        if any(map(jax.export.is_symbolic_dim, size)):
+            return iter([self._at_any_size(*opening, layout=layout)])
+        canvas = self.canvas(size, len(opening))
         if reduce.is_new(layout, canvas, opening[0].planes):
             work = functools.partial(self._first_new_frame, canvas, opening, layout)
             rehearse(work, name=repr((canvas.shape, self.settings)))
@@ -66,8 +67,8 @@ class Planned:
         )
 
     def canvas(self, size: tuple[int, ...], frame_count: int) -> Canvas:
-        canvases, number = choose(size, fast=self.fast, pair=frame_count == 2)
-        return canvases[number]
+        shapes, number = choose(*sorted(size), fast=self.fast, pair=frame_count == 2)
+        return Canvas(shapes[number], transposed=size[0] > size[1])
 
     def _on(self, canvas: Canvas, shot: Iterable[Frame], layout: Layout) -> Iterator[Interval]:
         filtered = tracked.filter_shot(shot, layout, canvas, self.settings)
@@ -104,20 +105,31 @@ class Planned:
             return lax.cond(jnp.asarray(pixels) > LARGE_FRAME, if_large, if_small)
         return if_large() if pixels > LARGE_FRAME else if_small()
 
-    def _at_any_size(
-        self, pair: list[Frame], layout: Layout, canvases: list[Canvas], number: jax.Array
-    ) -> Interval:
+    def _at_any_size(self, first: Frame, second: Frame, layout: Layout) -> Interval:
         """For `jax.export`, where the size, and so the canvas, is known only at run time."""
-        first, second = pair
-        clip = tuple(jnp.stack(planes) for planes in zip(first.planes, second.planes, strict=True))
+        height, width = first.planes[0].shape
+        wide = jax.core.min_dim(height, width), jax.core.max_dim(height, width)
+        is_portrait = jnp.asarray(height) > jnp.asarray(width)
+        pairs = zip(first.planes, second.planes, strict=True)
+        clip = tuple(_turned_if(is_portrait, jnp.stack(planes), wide) for planes in pairs)
+        shapes, number = choose(*map(jnp.asarray, wide), fast=self.fast, pair=True)
 
         def draw(canvas: Canvas, t: Scalar) -> Planes:
             # In a scan, the filter is compiled once and not for each frame.
             ends = tracked.scan_shot(clip, layout, canvas, self.settings, lambda *ends: ends)
             return self._interval(layout, canvas, *jax.tree.map(lambda x: x[0], ends)).render(t)
 
-        branches = [functools.partial(draw, canvas) for canvas in canvases]
-        return Interval(functools.partial(lax.switch, number, branches))
+        def render(t: Scalar) -> Planes:
+            drawn = lax.switch(number, [functools.partial(draw, Canvas(s)) for s in shapes], t)
+            return tuple(_turned_if(is_portrait, plane, (height, width)) for plane in drawn)
+
+        return Interval(render)
+
+
+def _turned_if(turns: Array, planes: Stack, shape: tuple[Any, ...]) -> Resized:
+    """Transposes or not, at run time, so that portrait frames need no branches of their own."""
+    y, x = (lax.broadcasted_iota(jnp.int32, shape, axis) for axis in range(2))
+    return pick(planes, jnp.where(turns, x * planes.shape[-1] + y, y * planes.shape[-1] + x))
 
 
 @program()
