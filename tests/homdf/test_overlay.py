@@ -11,11 +11,11 @@ SPOT = np.s_[28:36, 40:48]
 
 
 def held(first, second):
-    flow = np.zeros((2, *SHAPE), np.float32)
+    flow = np.zeros((2, *first.shape), np.float32)
     flow[0] = SPEED
     still = np.float32(np.abs(first - second) < 0.01)
     frames = np.float32([first, second])
-    return jax.jit(overlay.hold)(frames, still, flow, np.ones(SHAPE), whole(SHAPE))[SPOT]
+    return jax.jit(overlay.hold)(frames, still, flow, np.ones_like(still), whole(still.shape))[SPOT]
 
 
 def pan(seed):
@@ -37,3 +37,11 @@ def test_pixels_that_are_unchanged_by_chance_are_not(seed):
     second[:, :44] = 230
     second[:, 44] = first[:, 44]
     assert held(first, second).max() == 0
+
+
+@pytest.mark.parametrize(("contrast", "is_held"), [(30, 0), (200, 1)], ids=["scenery", "lettering"])
+def test_before_a_camera_at_rest_only_hard_outlines_are_held(contrast, is_held):
+    first, second = (np.pad(100 + frame / 6, ((0, 64), (0, 0))) for frame in pan(0))
+    first[SPOT] = second[SPOT] = 120 + contrast * (np.arange(8) // 2 % 2 - 0.5)
+    first[SPOT][[0, -1]] = second[SPOT][[0, -1]] = 120
+    assert held(first, second).mean() == pytest.approx(is_held, abs=0.2)
