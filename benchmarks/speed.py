@@ -8,7 +8,6 @@ Speeds are new frames a second when the rate is doubled.
 
 import argparse
 import json
-import subprocess
 import tempfile
 from pathlib import Path
 from typing import NamedTuple
@@ -25,7 +24,7 @@ from vfi_jax.evaluation.table import format_table
 WARM_UP_FRAMES = 4
 QUICK_PEERS = ("mvtools", "svp")
 HEADER = (
-    *("Size", "Contender", "Frames", "Whole process, fps", "Steady, fps", "On device, fps"),
+    *("Size", "Contender", "Frames", "Whole process, fps", "Steady, fps"),
     *("CPU s a frame", "Compile, s", "Peak GiB", "PSNR"),
 )
 
@@ -36,7 +35,6 @@ class Row(NamedTuple):
     frames: int
     whole_fps: float
     steady_fps: float
-    on_device_fps: float | None
     cpu_seconds_per_frame: float
     compile_seconds: float | None
     gibibytes: float
@@ -75,9 +73,7 @@ def parse_options() -> argparse.Namespace:
     add("--frames", type=int, default=80, help="source frames for ours, MVTools and SVP")
     add("--peer_frames", type=int, default=8, help="source frames for the slow peers")
     add("--skip_cold", action="store_true", help="use the usual compile cache; no compile time")
-    add("--on_device", action="store_true", help="also time ours without reading and writing")
     options = parser.parse_args()
-    options.on_device |= not contenders.HAS_PYAV
     if min(options.frames, options.peer_frames) < 3:
         parser.error("a steady speed needs at least three frames")
     return options
@@ -102,7 +98,6 @@ def measure(name: str, size: str, footage: Footage, options: argparse.Namespace)
         length,
         whole_fps=len(new) / run.seconds,
         steady_fps=(len(new) - 1) / (new[-1] - new[0]),
-        on_device_fps=speed_on_device(name, source) if is_ours and options.on_device else None,
         cpu_seconds_per_frame=run.cpu_seconds / len(new),
         compile_seconds=compile_seconds,
         gibibytes=run.gibibytes,
@@ -117,11 +112,6 @@ def warm_up(name: str, footage: Footage, empty_cache: Path | None) -> float | No
     if empty_cache is None:
         return None
     return first.seconds - timing.run(command, compile_cache=empty_cache).seconds
-
-
-def speed_on_device(name: str, source: Path) -> float:
-    command = [*contenders.worker_command(name, source), "--on_device"]
-    return float(subprocess.check_output(command, cwd=timing.ROOT))
 
 
 if __name__ == "__main__":

@@ -3,7 +3,6 @@
 import argparse
 import collections
 import sys
-import time
 from collections.abc import Iterable, Iterator
 from fractions import Fraction
 from pathlib import Path
@@ -18,14 +17,10 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("name")
     parser.add_argument("source", type=Path)
-    parser.add_argument("--on_device", action="store_true", help="print new frames a second")
     options = parser.parse_args()
     midpoints = PEERS.get(options.name) or ours(options.name)
     with options.source.open("rb") as file:
-        if options.on_device:
-            print(speed_on_device(midpoints, list(y4m.read(file))))
-        else:
-            y4m.write(sys.stdout.buffer, doubled(midpoints, y4m.read(file)), 2 * y4m.SOURCE_RATE)
+        y4m.write(sys.stdout.buffer, doubled(midpoints, y4m.read(file)), 2 * y4m.SOURCE_RATE)
 
 
 def ours(name: str) -> Midpoints:
@@ -56,17 +51,6 @@ def doubled(midpoints: Midpoints, sources: Iterable[Yuv]) -> Iterator[Yuv]:
     for middle in midpoints(noted()):
         yield from (unwritten.popleft(), middle)
     yield from unwritten
-
-
-def speed_on_device(midpoints: Midpoints, sources: list[Yuv]) -> float:
-    """Times a second pass over frames that are already on the device, where the results stay."""
-    import jax
-
-    frames = jax.device_put(sources)
-    jax.block_until_ready(list(midpoints(frames)))
-    start = time.perf_counter()
-    count = len(jax.block_until_ready(list(midpoints(frames))))
-    return count / (time.perf_counter() - start)
 
 
 if __name__ == "__main__":

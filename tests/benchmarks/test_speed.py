@@ -23,7 +23,6 @@ def test_the_benchmark_scores_the_frames_that_it_times(tmp_path, monkeypatch, ha
     frames = [planes[0] for planes in Footage(None, "128x96", 3, tmp_path)._frames]
     expected = np.mean([psnr(frames[n - 1] / 2 + frames[n + 1] / 2, frames[n]) for n in (1, 3)])
     assert ours["psnr"] == pytest.approx(expected, abs=0.05)
-    assert (ours["on_device_fps"] is None) == has_pyav
     assert [row["contender"] for row in others] == rivals
     assert "blend" in ElementTree.parse(tmp_path / "128x96.svg").getroot().itertext()
 

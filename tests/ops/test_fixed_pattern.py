@@ -11,7 +11,7 @@ SHAPE = (3, 48, 64)
 
 @jax.jit
 def mended(drawn, first, second):
-    return put_back(drawn, first, second, 0.5, LUMA_WEIGHTS)
+    return put_back(drawn, jax.numpy.stack([first, second]), 0.5, LUMA_WEIGHTS)
 
 
 @pytest.mark.parametrize("seed", range(3))

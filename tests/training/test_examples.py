@@ -88,3 +88,14 @@ def test_a_panned_crop_moves_evenly_inside_the_frame(seed):
     crops = random_crop(np.stack([places] * 3), 16, 16, rng, pan=6)
     steps = np.diff(crops, axis=0)
     assert crops.shape == (3, 16, 16, 2) and (steps == steps[0, 0, 0]).all()
+
+
+def test_a_reduction_shrinks_real_frames_by_whole_factors_up_to_it():
+    config = recipe("micnn_paper")
+    config["data"] |= {"height": 8, "width": 8, "reduction": 3}
+    ramp = np.broadcast_to(np.arange(40, dtype=np.uint8)[:, None], (3, 40, 40, 3))
+    examples = load_examples(config, [ramp], training=True)
+    slopes = {
+        float(np.round(255 * np.diff(examples(k)["truth"], axis=1), 3).mean()) for k in range(20)
+    }
+    assert slopes == {1, 2, 3}

@@ -6,7 +6,7 @@ from typing import NamedTuple, TypeAlias
 import numpy as np
 from jaxtyping import ArrayLike, Float, UInt8
 
-from vfi_jax.evaluation.scenes.layers import Picture
+from vfi_jax.evaluation.scenes.layers import FloatRgb
 from vfi_jax.methods.planes import LUMA_WEIGHTS
 
 Rgb: TypeAlias = UInt8[np.ndarray, "height width 3"]
@@ -34,11 +34,11 @@ BT601 = YuvCoding(*LUMA_WEIGHTS[::2])
 TO_YUV, OFFSETS = BT601.affine(8)
 
 
-def quantise(picture: Picture) -> Rgb:
+def quantise(picture: FloatRgb) -> Rgb:
     return np.round(255 * np.clip(picture, 0, 1)).astype(np.uint8)
 
 
-def to_yuv420(picture: Picture) -> Yuv:
+def to_yuv420(picture: FloatRgb) -> Yuv:
     """The picture's sides must be even."""
     y, *chroma = np.moveaxis(picture @ TO_YUV.T + OFFSETS, -1, 0)
     halved = ((c[::2, ::2] + c[::2, 1::2] + c[1::2, ::2] + c[1::2, 1::2]) / 4 for c in chroma)

@@ -12,10 +12,10 @@ from PIL import Image
 
 from vfi_jax.errors import VfiError
 from vfi_jax.evaluation.colour import YuvCoding
+from vfi_jax.evaluation.scenes.layers import FloatRgb
 from vfi_jax.methods.interface import Frame, Interval, Method
 from vfi_jax.methods.planes import LUMA_WEIGHTS, Layout, Planes
 
-FloatRgb: TypeAlias = Float[np.ndarray, "height width 3"]
 RgbFunction: TypeAlias = Callable[[FloatRgb, FloatRgb, float], ArrayLike]
 """`function(first, second, t)`, on float32 in 0..1."""
 Model: TypeAlias = Method | RgbFunction

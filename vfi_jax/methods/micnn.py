@@ -12,13 +12,22 @@ from jaxtyping import Array, Float
 
 from vfi_jax.errors import VfiError
 from vfi_jax.methods.interface import Frame, Interval
-from vfi_jax.methods.planes import Layout, Planes, from_unit, luma, subsampling, to_unit
+from vfi_jax.methods.planes import (
+    Layout,
+    Planes,
+    chroma_averaged,
+    chroma_repeated,
+    from_unit,
+    luma,
+    subsampling,
+    to_unit,
+)
 from vfi_jax.methods.weights import Params, Weights, check_params
 from vfi_jax.networks.flow import warp_planes
 from vfi_jax.networks.matching import Fields, Pair, inside
 from vfi_jax.networks.micnn import Micnn, MicnnConfig
+from vfi_jax.ops.pyramid import Resized
 from vfi_jax.ops.types import Flow, Plane, Scalar
-from vfi_jax.ops.warp import pad_edges
 from vfi_jax.programs import program
 
 Channels = Float[Array, "channels height width"]
@@ -117,26 +126,22 @@ def _view(layout: Layout, channels: int, pair: Pair) -> Float[Array, "2 batch _s
 
 
 def _as_channels(planes: Planes, layout: Layout) -> Channels:
-    """Repeats subsampled chroma, which `_as_planes` undoes exactly."""
     unit = to_unit(planes, layout)
-    height, width = size = unit[0].shape
-
-    def repeated(plane: Plane) -> Float[Array, "_rows _columns"]:
-        down, across = subsampling(size, plane.shape)
-        return plane.repeat(down, 0).repeat(across, 1)[:height, :width]
-
-    return jnp.stack([plane if plane.shape == size else repeated(plane) for plane in unit])
+    size = unit[0].shape
+    return jnp.stack(
+        [
+            p if p.shape == size else chroma_repeated(p, subsampling(size, p.shape), size)
+            for p in unit
+        ]
+    )
 
 
 @program(static=1)
 def _as_planes(layout: Layout, channels: Channels, like: Planes) -> Planes:
-    def reduced(plane: Plane, size: tuple[int, ...]) -> Float[Array, "_rows _columns"]:
-        if plane.shape == size:
-            return plane
-        down, across = subsampling(plane.shape, size)
-        padded = pad_edges(plane, 0, max(down, across) * 2)[: size[0] * down, : size[1] * across]
-        parts = (padded[y::down, x::across] for y in range(down) for x in range(across))
-        return jnp.asarray(sum(parts)) / (down * across)
+    def reduced(plane: Plane, size: tuple[int, ...]) -> Resized:
+        return (
+            plane if plane.shape == size else chroma_averaged(plane, subsampling(plane.shape, size))
+        )
 
     pairs = zip(channels, like, strict=True)
     return from_unit(tuple(reduced(plane, old.shape) for plane, old in pairs), layout)

@@ -8,7 +8,10 @@ import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, Float, Shaped
 
+from vfi_jax.ops.fusion import add_up
+from vfi_jax.ops.pyramid import Resized
 from vfi_jax.ops.types import Plane, Stack
+from vfi_jax.ops.warp import crop_or_extend
 
 Planes: TypeAlias = tuple[Shaped[Array | np.ndarray, "_height _width"], ...]
 
@@ -98,6 +101,19 @@ def subsampling(whole: tuple[Any, ...], part: tuple[Any, ...]) -> tuple[int, int
         for a, b in zip(whole, part, strict=True)
     )
     return down, across
+
+
+def chroma_repeated(plane: Plane, steps: tuple[int, int], shape: tuple[Any, ...]) -> Resized:
+    """Repeats samples, `steps` down and across, so that `chroma_averaged` undoes it exactly."""
+    return plane.repeat(steps[0], 0).repeat(steps[1], 1)[: shape[0], : shape[1]]
+
+
+def chroma_averaged(plane: Plane, steps: tuple[int, int]) -> Resized:
+    (down, across), (height, width) = steps, plane.shape
+    padded = crop_or_extend(plane, (height + -height % down, width + -width % across))
+    return add_up(padded[y::down, x::across] for y in range(down) for x in range(across)) / (
+        down * across
+    )
 
 
 def _neutral(layout: Layout) -> tuple[float, ...]:

@@ -9,6 +9,7 @@ from typing import NamedTuple
 import flax.linen as nn
 import jax
 import jax.numpy as jnp
+from jax import lax
 from jax.typing import DTypeLike
 from jaxtyping import Array, Float
 
@@ -61,35 +62,33 @@ class Corrector(nn.Module):
 
 @stored
 def _survey(evidence: Evidence) -> tuple[Options, Stack, Cells]:
-    shape = evidence.still.shape
-    vectors = jnp.concatenate([evidence.span, evidence.unprojected_span, evidence.acceleration])
+    spans = halve(jnp.concatenate([evidence.span, evidence.unprojected_span]), 2)
+    half_acceleration = halve(evidence.acceleration)
     scalars = [evidence.coverage, evidence.uncertainty / 6 - 1, evidence.hold[None]]
-    change = jnp.abs(jnp.diff(evidence.unmoved(), axis=0))
-    half = halve(jnp.concatenate([vectors.reshape(12, *shape), *scalars, change]))
-    cells = halve(half)
-    spans, acceleration = jnp.split(cells[:12].reshape(6, 2, *cells.shape[1:]), [4])
+    change = halve(jnp.abs(jnp.subtract(*evidence.unmoved())), 2)
     mean = (spans[0] + spans[1]) / 2
     around = shifted(mean, 3)
     proposals = jnp.concatenate([spans, jnp.stack([around[k] for k in NEIGHBOURS])])
 
-    bend = (half[8:10] + half[10:12]) / 2
-    textures, seen = _match(evidence, enlarge(proposals, 2, half.shape), bend[None])
+    bend = add_up(half_acceleration) / 2
+    textures, seen = _match(evidence, enlarge(proposals, 2, bend.shape), bend[None])
     cost = matching.mismatch(textures, seen)
     wide = jnp.log(box_mean(cost, 1) + NOISE)
     step = 4 * matching.lucas_kanade(textures[:, :2], seen[:, :2])[0]
     speed = jnp.abs(mean[0]) + jnp.abs(mean[1])
-    reach = squash(speed + box_mean(cells[-1], 1) / NOISE, 2.0) * (0.2 + 0.1 * jnp.sqrt(speed))
+    reach = squash(speed + box_mean(change, 1) / NOISE, 2.0) * (0.2 + 0.1 * jnp.sqrt(speed))
 
     best = wide.min(0)
     pictures = [textures[0, :1] + textures[1, :1], textures[0, :2] - textures[1, :2]]
-    directions = [spans[1] - spans[0], mean - box_mean(mean, 3), mean / 8, *step, *acceleration]
+    directions = [spans[1] - spans[0], mean - box_mean(mean, 3), mean / 8, *step]
+    directions += jnp.unstack(halve(half_acceleration))
     hints = [
         jnp.tanh(2 * (jnp.log(cost + NOISE) - best)),
         best[None] / 2 + 2,
         2 * squash(jnp.concatenate(directions), 1.0),
-        cells[12:-1],
+        halve(jnp.concatenate(scalars), 2),
         halve(1 - seen[0, :1] * seen[1, :1]),
-        evidence.circumstances(cells.shape),
+        evidence.circumstances(change.shape),
     ]
     options = Options(proposals, wide.max(0) - wide, step, reach)
     return options, 2 * squash(jnp.concatenate(pictures), 0.05), jnp.concatenate(hints)
@@ -118,9 +117,9 @@ def _correct(
         changes += [4 * options.reach * free[2], 4 * options.reach * free[3], gain]
     shape = evidence.still.shape
     fine = enlarge(jnp.stack(changes), 4, shape).reshape(2, 5, *shape) * evidence.gate
-    gains = jnp.stack([fine[:, 4]] * 2, 1)
-    acceleration: Vectors = evidence.acceleration * (1 + gains) + fine[:, 2:4]
-    return flows_at(evidence.span + fine[:, :2], acceleration, evidence.t)
+    span, bend, gain = lax.split(fine, (2, 2, 1), axis=1)
+    acceleration: Vectors = evidence.acceleration * (1 + gain) + bend
+    return flows_at(evidence.span + span, acceleration, evidence.t)
 
 
 @stored

@@ -8,6 +8,7 @@ from vfi_jax.ops.fusion import add_up
 from vfi_jax.ops.types import Scalar
 
 Channels = Float[Array, "channels height width"]
+Pair = Float[Array, "2 channels height width"]
 
 # In pixels.
 COHERENCE_RADIUS, MOTION_RADIUS = 7, 2
@@ -15,15 +16,14 @@ COHERENCE_RADIUS, MOTION_RADIUS = 7, 2
 FAINT_MOTION = 12 / 255
 
 
-def put_back(
-    drawn: Channels, first: Channels, second: Channels, t: Scalar, luma_weights: tuple[float, ...]
-) -> Channels:
+def put_back(drawn: Channels, pair: Pair, t: Scalar, luma_weights: tuple[float, ...]) -> Channels:
     """Takes the finest colour from the cross-fade, as far as both frames have it in one place."""
 
     def fine_colour(planes: Channels) -> Channels:
         colour = planes - add_up(w * p for w, p in zip(luma_weights, planes, strict=True))
         return colour - blur(colour)
 
+    first, second = pair
     a, b = fine_colour(first), fine_colour(second)
     shared, total = box_mean(
         jnp.stack([add_up(a * b), add_up(a * a + b * b) / 2]), COHERENCE_RADIUS

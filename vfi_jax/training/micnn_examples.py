@@ -79,7 +79,7 @@ def _cut(window: Window, data: DataConfig, rng: np.random.Generator) -> Frames:
     start = int(rng.integers(len(window) - 2 * stride))
     frames = np.stack([window[start + k * stride] for k in range(3)])
     pan = PAN_SPEED if rng.random() < data.panned_share else 0
-    factor = rng.integers(data.reduction) + 1
+    factor = int(rng.integers(data.reduction)) + 1
     crops = random_crop(frames, factor * data.height, factor * data.width, rng, pan)
     blocks = crops.reshape(3, data.height, factor, data.width, factor, -1)
     return blocks.mean((2, 4), np.float32) / 255

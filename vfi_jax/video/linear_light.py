@@ -6,7 +6,7 @@ from typing import NamedTuple
 import jax.numpy as jnp
 from av.video.reformatter import ColorRange
 
-from vfi_jax.methods.planes import Layout, Planes
+from vfi_jax.methods.planes import Layout, Planes, chroma_averaged, chroma_repeated
 from vfi_jax.ops.types import Plane
 from vfi_jax.video.ffmpeg.formats import (
     TRANSFER_HLG,
@@ -28,7 +28,8 @@ class Colours(NamedTuple):
     """What a frame's samples mean. Hashable, so it can be a static argument of `jax.jit`."""
 
     layout: Layout
-    chroma: tuple[int, int]
+    subsampling: tuple[int, int]
+    """Of U and V, down and across."""
     luma_shares: tuple[float, float]
     is_limited: bool
     transfer: int
@@ -40,7 +41,7 @@ class Colours(NamedTuple):
         is_limited = layout.bits is not None and (format.range or usual) == ColorRange.MPEG
         if layout.bits is None and transfer == UNSPECIFIED:
             transfer = TRANSFER_LINEAR
-        return cls(layout, format.pixels.chroma, format.luma_shares, is_limited, transfer)
+        return cls(layout, format.pixels.chroma[::-1], format.luma_shares, is_limited, transfer)
 
     def levels(self) -> list[tuple[float, float]]:
         """Each plane's code for zero, and how many codes make one."""
@@ -59,7 +60,7 @@ def to_linear(planes: Planes, colours: Colours) -> tuple[Plane, ...]:
     alpha = [signal.pop()] if colours.layout.alpha else []
     if colours.layout.colour == "yuv":
         y, (red_share, blue_share) = signal[0], colours.luma_shares
-        u, v = (_repeated(plane, colours.chroma, y.shape) for plane in signal[1:])
+        u, v = (chroma_repeated(plane, colours.subsampling, y.shape) for plane in signal[1:])
         red, blue = y + 2 * (1 - red_share) * v, y + 2 * (1 - blue_share) * u
         green = (y - red_share * red - blue_share * blue) / (1 - red_share - blue_share)
         signal = [red, green, blue]
@@ -78,7 +79,7 @@ def from_linear(light: tuple[Plane, ...], colours: Colours) -> Planes:
         (red, green, blue), (red_share, blue_share) = signal, colours.luma_shares
         y = red_share * red + (1 - red_share - blue_share) * green + blue_share * blue
         u, v = (blue - y) / (2 * (1 - blue_share)), (red - y) / (2 * (1 - red_share))
-        signal = [y, _averaged(u, colours.chroma), _averaged(v, colours.chroma)]
+        signal = [y, *(chroma_averaged(plane, colours.subsampling) for plane in (u, v))]
     pairs = zip([*signal, *alpha], colours.levels(), strict=True)
     codes = tuple(zero + plane * one for plane, (zero, one) in pairs)
     if layout.bits is None:
@@ -109,6 +110,7 @@ def _power(base: Plane, exponent: float) -> Plane:
 
 
 def _display_light(signal: Plane) -> Plane:
+    """`signal ** DISPLAY_GAMMA`."""
     return signal**2 * jnp.sqrt(jnp.sqrt(signal))
 
 
@@ -130,15 +132,3 @@ def _hlg_signal(light: Plane) -> Plane:
     return jnp.where(
         light <= 1 / 12, jnp.sqrt(3 * light), HLG_A * jnp.log(12 * light - HLG_B) + HLG_C
     )
-
-
-def _repeated(plane: Plane, chroma: tuple[int, int], shape: tuple[int, ...]) -> Plane:
-    """Repeats samples, so that `_averaged` gives still colour back exactly."""
-    return plane.repeat(chroma[1], 0).repeat(chroma[0], 1)[: shape[0], : shape[1]]
-
-
-def _averaged(plane: Plane, chroma: tuple[int, int]) -> Plane:
-    (across, down), (height, width) = chroma, plane.shape
-    padded = jnp.pad(plane, ((0, -height % down), (0, -width % across)), mode="edge")
-    samples = (padded[y::down, x::across] for y in range(down) for x in range(across))
-    return sum(samples, jnp.float32(0)) / (across * down)

@@ -22,7 +22,7 @@ NTSC_RATES = {
     for text in ("23.976", "23.98", "29.97", "47.952", "59.94", "119.88")
 }
 
-Span = tuple[Fraction, Fraction]
+TimeRange = tuple[Fraction, Fraction]
 Ramp = tuple[tuple[Fraction, Fraction], ...]
 """Rising source times, each with its slowdown. It is linear between them and constant outside."""
 
@@ -152,9 +152,9 @@ def _root(square: Fraction) -> Fraction:
 class Exposure(NamedTuple):
     """What one output frame sees of one source picture."""
 
-    span: Span
+    span: TimeRange
     """When the output frame is shown, on the output's clock."""
-    seen: Span
+    seen: TimeRange
     """On the source's clock. It is one instant, unless the shutter is open."""
     is_centre: bool
     """Whether the frame's own moment lies in it, as it does in exactly one of a frame's."""
@@ -215,7 +215,7 @@ class Timeline:
         time_map = TimeMap(ramp=((Fraction(0), ratio * source_rate / rate),))
         return cls(time_map, Fraction(0), rate, ratio, None, timing.shutter / 360, count)
 
-    def exposures(self, shown: Span, frame: Span) -> Iterator[Exposure]:
+    def exposures(self, shown: TimeRange, frame: TimeRange) -> Iterator[Exposure]:
         """What is due while a picture shows, which is for all or part of a source frame."""
         place, source_time = self.time_map.place, self.time_map.source_time
         anchor, step = place(self.first), 1 / self.rate

@@ -8,7 +8,7 @@ import numpy as np
 
 from vfi_jax.evaluation.scenes import shapes
 from vfi_jax.evaluation.scenes.composer import Composer
-from vfi_jax.evaluation.scenes.layers import Curve, Layer, Picture
+from vfi_jax.evaluation.scenes.layers import Curve, FloatRgb, Layer
 from vfi_jax.evaluation.scenes.scene import Scene
 
 CIF_HEIGHT, CIF_WIDTH = 288, 352
@@ -49,7 +49,7 @@ def fading_pan(make: Composer) -> Scene:
 def pulsing_light(make: Composer) -> Scene:
     """A still under a light that pulses once in eight frames."""
 
-    def light(picture: Picture, t: float) -> Picture:
+    def light(picture: FloatRgb, t: float) -> FloatRgb:
         return picture * (0.7 + 0.3 * math.sin(2 * math.pi * t / 8))
 
     return _scene(make, [make.background()], 13, light)
@@ -123,7 +123,7 @@ def _scene(
     make: Composer,
     layers: list[Layer],
     length: int,
-    light: Callable[[Picture, float], Picture] | None = None,
+    light: Callable[[FloatRgb, float], FloatRgb] | None = None,
 ) -> Scene:
     return Scene(make.height, make.width, tuple(layers), light, length)
 

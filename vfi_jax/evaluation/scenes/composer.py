@@ -7,7 +7,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from vfi_jax.evaluation.scenes import shapes, textures
-from vfi_jax.evaluation.scenes.layers import Coverage, Curve, Layer, Picture
+from vfi_jax.evaluation.scenes.layers import Coverage, Curve, FloatRgb, Layer
 
 BACKGROUND_MARGIN = 64
 
@@ -62,7 +62,7 @@ class Composer:
         corner = complex(np.round(centre - half))
         return Layer(texture, coverage, Curve(corner + half))
 
-    def _texture(self, height: int, width: int) -> Picture:
+    def _texture(self, height: int, width: int) -> FloatRgb:
         if len(self.pictures):
             return textures.cut_from(self.pictures, self.rng, height, width)
         return textures.natural(self.rng, height, width)

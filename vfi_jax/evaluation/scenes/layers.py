@@ -11,7 +11,7 @@ from typing import TypeAlias
 import numpy as np
 from jaxtyping import Complex, Float, Int
 
-Picture: TypeAlias = Float[np.ndarray, "height width 3"]
+FloatRgb: TypeAlias = Float[np.ndarray, "height width 3"]
 Coverage: TypeAlias = Float[np.ndarray, "height width"]
 Points: TypeAlias = Complex[np.ndarray, "height width"]
 
@@ -44,7 +44,7 @@ class Layer:
     Without `coverage`, the layer is opaque and mirrors its texture over the whole plane.
     """
 
-    texture: Picture
+    texture: FloatRgb
     coverage: Coverage | None = None
     position: Curve = dataclasses.field(default_factory=Curve)
     twist: Curve = dataclasses.field(default_factory=Curve)
@@ -86,7 +86,7 @@ class Layer:
         opacity[inside] = _sample(self.coverage[..., None], x[inside], y[inside])[:, 0]
         return np.clip(opacity, 0, 1)
 
-    def paint(self, canvas: Picture, grid: Points, t: float) -> None:
+    def paint(self, canvas: FloatRgb, grid: Points, t: float) -> None:
         """Draws over `canvas`, a rectangle of a frame whose pixels lie at `grid`."""
         x, y = self._texels(grid, t)
         texture = self.texture + self.ripples(t)[..., None] if self.ripples else self.texture
@@ -141,7 +141,7 @@ def _sample(
     return total.T
 
 
-def _resample(texture: Picture, at: Float[np.ndarray, " count"], axis: int) -> Picture:
+def _resample(texture: FloatRgb, at: Float[np.ndarray, " count"], axis: int) -> FloatRgb:
     lines = np.ascontiguousarray(texture.swapaxes(0, axis))
     indices, weights = _taps(at, len(lines))
     return np.einsum("tnlc,tn->nlc", lines[indices], weights).swapaxes(0, axis)

@@ -8,10 +8,10 @@ from typing import TypeAlias
 import numpy as np
 from jaxtyping import Bool, Float, Int
 
-from vfi_jax.evaluation.scenes.layers import Layer, Picture, Points
+from vfi_jax.evaluation.scenes.layers import FloatRgb, Layer, Points
 
 Field: TypeAlias = Float[np.ndarray, "height width 2"]
-Light: TypeAlias = Callable[[Picture, float], Picture]
+Light: TypeAlias = Callable[[FloatRgb, float], FloatRgb]
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
@@ -28,7 +28,7 @@ class Scene:
     length: int = 2
     """How many source frames, from t = 0, the scene was composed for."""
 
-    def picture(self, t: float) -> Picture:
+    def picture(self, t: float) -> FloatRgb:
         """RGB in 0..1."""
         canvas = np.empty((self.height, self.width, 3), np.float32)
         for _, layer, window in self._in_view(t):
@@ -36,7 +36,7 @@ class Scene:
         np.clip(canvas, 0, 1, out=canvas)
         return canvas if self.light is None else np.clip(self.light(canvas, t), 0, 1)
 
-    def pictures(self, factor: int = 1) -> Iterator[Picture]:
+    def pictures(self, factor: int = 1) -> Iterator[FloatRgb]:
         """The source frames, with `factor - 1` true frames inside each interval."""
         return (self.picture(step / factor) for step in range(factor * (self.length - 1) + 1))
 

@@ -3,7 +3,7 @@
 import numpy as np
 from PIL import Image, ImageDraw, ImageFont
 
-from vfi_jax.evaluation.scenes.layers import Coverage, Picture, Points
+from vfi_jax.evaluation.scenes.layers import Coverage, FloatRgb, Points
 
 BORDER = 3
 EDGE_WIDTH = 1.5
@@ -37,7 +37,7 @@ def made_up_line(rng: np.random.Generator, characters: float) -> str:
     return text
 
 
-def caption(text: str, size: int, outline: int) -> tuple[Picture, Coverage]:
+def caption(text: str, size: int, outline: int) -> tuple[FloatRgb, Coverage]:
     """A white line of text, with a black outline that many pixels wide."""
     font = ImageFont.load_default(size)
     shape = (int(font.getlength(text)) + 2 * (BORDER + outline), 2 * size + 2 * BORDER)

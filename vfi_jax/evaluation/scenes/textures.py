@@ -5,13 +5,13 @@ from collections.abc import Callable, Sequence
 import numpy as np
 from PIL import Image, ImageDraw
 
-from vfi_jax.evaluation.scenes.layers import Coverage, Picture
+from vfi_jax.evaluation.scenes.layers import Coverage, FloatRgb
 
 SUPERSAMPLING = 2
 PIXELS_PER_LEAF = 120
 
 
-def natural(rng: np.random.Generator, height: int, width: int) -> Picture:
+def natural(rng: np.random.Generator, height: int, width: int) -> FloatRgb:
     """Overlapping patches of colour, shaded by clouds, and sometimes striped."""
     base = rng.uniform(0.3, 0.7) + rng.normal(0, 0.07, 3)
     texture = base + rng.uniform(0.3, 1.0) * (_leaves(rng, height, width) - 0.5)
@@ -24,7 +24,7 @@ def natural(rng: np.random.Generator, height: int, width: int) -> Picture:
 
 def cut_from(
     pictures: Sequence[np.ndarray], rng: np.random.Generator, height: int, width: int
-) -> Picture:
+) -> FloatRgb:
     """A random crop of one of the RGB pictures (uint8, or float in 0..1), mirrored if short."""
     picture = pictures[int(rng.integers(len(pictures)))]
     top = rng.integers(max(picture.shape[0] - height, 0) + 1)
@@ -49,7 +49,7 @@ def ripples(rng: np.random.Generator, height: int, width: int) -> Callable[[floa
     return lambda t: np.fft.irfft2(waves * np.exp(1j * rates * t), (height, width))
 
 
-def _leaves(rng: np.random.Generator, height: int, width: int) -> Picture:
+def _leaves(rng: np.random.Generator, height: int, width: int) -> FloatRgb:
     """The dead-leaves model: shapes with power-law sizes, the small ones on top."""
     size = np.array([width, height]) * SUPERSAMPLING
     canvas = Image.new("RGB", (int(size[0]), int(size[1])), (128, 128, 128))

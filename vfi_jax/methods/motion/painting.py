@@ -55,8 +55,8 @@ def paint(
         stays = jnp.maximum(hold * still / 255, 1 - mask(shape, bounds))
         drawn = [plane / peak for plane in drawn]
         if layout.colour == "rgb" and sampling.kernel == "spline":
-            colours = (jnp.stack(planes[:3]) for planes in (drawn, first, second))
-            drawn[:3] = fixed_pattern.put_back(*colours, t, LUMA_WEIGHTS)
+            new, *ends = (jnp.stack(planes[:3]) for planes in (drawn, first, second))
+            drawn[:3] = fixed_pattern.put_back(new, jnp.stack(ends), t, LUMA_WEIGHTS)
         for k, plane in zip(members, drawn, strict=True):
             if k == 0 or (layout.colour == "rgb" and k < 3):
                 plane += light * drawn[-1] if layout.alpha else light

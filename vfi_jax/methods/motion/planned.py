@@ -52,7 +52,7 @@ class Planned:
             return iter(())
         size = opening[0].planes[0].shape
         if any(map(jax.export.is_symbolic_dim, size)):
-            return iter([self._at_any_size(*opening, layout=layout)])
+            return iter([self._at_any_size(opening, layout)])
         canvas = self.canvas(size, len(opening))
         if reduce.is_new(layout, canvas, opening[0].planes):
             work = functools.partial(self._first_new_frame, canvas, opening, layout)
@@ -105,8 +105,9 @@ class Planned:
             return lax.cond(jnp.asarray(pixels) > LARGE_FRAME, if_large, if_small)
         return if_large() if pixels > LARGE_FRAME else if_small()
 
-    def _at_any_size(self, first: Frame, second: Frame, layout: Layout) -> Interval:
+    def _at_any_size(self, pair: list[Frame], layout: Layout) -> Interval:
         """For `jax.export`, where the size, and so the canvas, is known only at run time."""
+        first, second = pair
         height, width = first.planes[0].shape
         wide = jax.core.min_dim(height, width), jax.core.max_dim(height, width)
         is_portrait = jnp.asarray(height) > jnp.asarray(width)

@@ -88,13 +88,14 @@ class Hybrid(nn.Module):
         # Flows learn through the painting of the plan, and not through what is seen here.
         samples = jax.vmap(sample)(evidence, lax.stop_gradient(draft.flows))
         inputs = jax.vmap(synthesis.describe)(evidence, samples, lax.stop_gradient(draft))
-        count = synthesis.map_count(config.taps, draft.has_matcher)
+        counts = synthesis.map_counts(config.taps, draft.has_matcher)
         if config.matcher_width:
-            interpolator = Interpolator(config.widths, count, dtype, name="interpolator")
+            interpolator = Interpolator(config.widths, sum(counts), dtype, name="interpolator")
             maps = jnp.reshape(strength, (-1, 1, 1, 1)) * interpolator(*inputs, context)
         else:
-            maps = LightHead(count, dtype)(Core(self._shape(config.widths), dtype)(*inputs))
-        return jax.vmap(synthesis.plan)(evidence, samples, draft, maps)
+            maps = LightHead(sum(counts), dtype)(Core(self._shape(config.widths), dtype)(*inputs))
+        named = synthesis.Maps(*lax.split(maps, counts, axis=1))
+        return jax.vmap(synthesis.plan)(evidence, samples, draft, named)
 
     def initial_params(self, key: Array) -> Any:
         return self.init(key, jax.tree.map(lambda leaf: leaf[None], blank_evidence(16)))["params"]

@@ -8,7 +8,7 @@ from jaxtyping import Array, Float
 from vfi_jax.networks.evidence import Evidence
 from vfi_jax.networks.matcher.camera import Flows, camera_flows, with_camera
 from vfi_jax.networks.matcher.network import STRIDE, second_share
-from vfi_jax.networks.matcher.refiner import Motion
+from vfi_jax.networks.matcher.refiner import FlowsAndMask
 from vfi_jax.ops.bounds import inside, shrunk
 from vfi_jax.ops.fusion import stored
 from vfi_jax.ops.pyramid import enlarge, halve
@@ -36,7 +36,7 @@ def stabilise(evidence: Evidence) -> Float[Array, "2 4 rows columns"]:
 
 
 def in_region(
-    evidence: Evidence, motion: Motion, features: Float[Array, "rows columns features"]
+    evidence: Evidence, motion: FlowsAndMask, features: Float[Array, "rows columns features"]
 ) -> Subjects:
     shape = evidence.still.shape
     flows = evidence.region_of(with_camera(evidence.camera, motion.flows), 2)

@@ -42,8 +42,9 @@ class Maps(NamedTuple):
     matcher_log_odds: Stack
 
 
-def map_count(taps: int, has_matcher: bool) -> int:
-    return 6 + 1 + 2 + 4 + 4 * (taps - 1) + 2 * has_matcher
+def map_counts(taps: int, has_matcher: bool) -> tuple[int, ...]:
+    """Of each field of `Maps`."""
+    return 6, 1, 2, 4, 4 * (taps - 1), 2 * has_matcher
 
 
 @stored
@@ -76,12 +77,9 @@ def describe(evidence: Evidence, samples: Samples, draft: Draft) -> tuple[Stack,
     return pictures, jnp.concatenate(hints)
 
 
-def plan(
-    evidence: Evidence, samples: Samples, draft: Draft, head: Float[Array, "maps rows columns"]
-) -> Plan:
+def plan(evidence: Evidence, samples: Samples, draft: Draft, maps: Maps) -> Plan:
     """With maps of zero, this is the draft."""
     shape = evidence.still.shape
-    maps = Maps(*jnp.split(head, [6, 7, 9, 13, len(head) - 2 * draft.has_matcher]))
     by_motion = (x.reshape(-1, 2, *x.shape[1:]) for x in (maps.log_odds, maps.matcher_log_odds))
     weights = reweighed(evidence, draft.weights, jnp.concatenate(with_matcher(*by_motion)))
 

@@ -16,7 +16,7 @@ from jaxtyping import Array, Float
 from vfi_jax.networks.blocks import UNet, activate, channels_last, conv, head, residual, spread
 from vfi_jax.networks.core import Features, space_to_depth
 from vfi_jax.networks.matcher.cost_volume import Volume, correlate, soft_argmax
-from vfi_jax.networks.matcher.refiner import Motion, Refiner, Sources
+from vfi_jax.networks.matcher.refiner import FlowsAndMask, Refiner, Sources
 from vfi_jax.networks.matching import squash
 from vfi_jax.ops.filters import box_mean
 from vfi_jax.ops.warp import warp_each
@@ -29,7 +29,7 @@ STRIDE = 2 * CELL
 class Match(NamedTuple):
     volumes: tuple[Volume, Volume]
     """Logits before the U-Net, and after it."""
-    stages: tuple[Motion, ...]
+    stages: tuple[FlowsAndMask, ...]
     """Coarse to fine, at 1/4, 1/2 and the whole of the frames' size. Flows are in their pixels."""
     features: Features
     """Of the last stage, at half the size."""
@@ -62,7 +62,7 @@ class Matcher(nn.Module):
 
         span = CELL * jnp.moveaxis(soft_argmax(settled, reach), -1, 1)
         flows = jnp.stack([-t, 1 - t], 1)[..., None, None, None] * span[:, None]
-        stages = [Motion(flows, jnp.zeros_like(span[:, 0]))]
+        stages = [FlowsAndMask(flows, jnp.zeros_like(span[:, 0]))]
         for cell, widths in ((CELL, (width, width * 3 // 2)), (CELL // 2, (width // 2,))):
             motion, features = Refiner(widths, cell, self.dtype)(sources, t, stages[-1], features)
             stages.append(motion)
@@ -81,7 +81,9 @@ class Encoder(nn.Module):
 
 
 def draw(
-    frames: Float[Array, "batch 2 channels height width"], motion: Motion, t: Float[Array, " batch"]
+    frames: Float[Array, "batch 2 channels height width"],
+    motion: FlowsAndMask,
+    t: Float[Array, " batch"],
 ) -> Float[Array, "batch channels height width"]:
     """The matcher's own frame, from a motion at the frames' size."""
     first, second = jnp.unstack(warp_each(frames, motion.flows[:, :, None]), axis=1)

@@ -28,14 +28,14 @@ CHOICES = 5
 OWN_ODDS = 6.0
 
 
-class Motion(NamedTuple):
+class FlowsAndMask(NamedTuple):
     flows: Float[Array, "batch 2 2 height width"]
     """From the new frame to the first, and to the second."""
     mask: Float[Array, "batch height width"]
     """The log odds of the second frame's sample, beyond what the time alone gives it."""
 
     @classmethod
-    def of(cls, maps: Float[Array, "batch 5 height width"]) -> "Motion":
+    def of(cls, maps: Float[Array, "batch 5 height width"]) -> "FlowsAndMask":
         flows, mask = jnp.split(maps, [MOTION_MAPS - 1], 1)
         return cls(flows.reshape(len(maps), 2, 2, *maps.shape[-2:]), mask[:, 0])
 
@@ -52,9 +52,9 @@ class Refiner(nn.Module):
 
     @nn.compact
     def __call__(
-        self, sources: Sources, t: Float[Array, " batch"], motion: Motion, context: Features
-    ) -> tuple[Motion, Features]:
-        known: Motion = lax.stop_gradient(motion)
+        self, sources: Sources, t: Float[Array, " batch"], motion: FlowsAndMask, context: Features
+    ) -> tuple[FlowsAndMask, Features]:
+        known: FlowsAndMask = lax.stop_gradient(motion)
         flows = known.flows.repeat(self.cell, -1).repeat(self.cell, -2)
         warps = channels_last(_compare(sources, flows).astype(self.dtype), self.cell)
         if context.shape[1] != warps.shape[1]:
@@ -70,7 +70,7 @@ class Refiner(nn.Module):
         # Each flow vanishes at its own end of the interval.
         spans = jnp.stack([t, t, 1 - t, 1 - t, jnp.full_like(t, 0.5)], 1)[:, None, :, None, None]
         refined = _convex(motion.maps(), choice) + change * spans * self.cell
-        return Motion.of(pixel_shuffle(refined.swapaxes(1, 2))), x
+        return FlowsAndMask.of(pixel_shuffle(refined.swapaxes(1, 2))), x
 
 
 def _compare(

@@ -20,6 +20,12 @@ FLASH_BRIGHTNESS = 12.0
 ABOVE_CHANCE = 0.42
 WELL_ABOVE_CHANCE = 0.5
 CALM = 0.85
+# A cut's likeness lies this far below its neighbours', and little above this share of theirs.
+LEAST_DROP, CUT_SHARE = 0.12, 0.5
+# Histograms that differ by so many codes raise that limit by so much.
+NEW_PALETTE, PALETTE_MARGIN = 25.0, 0.06
+# In a fade, a neighbour's histograms change by this share of the step itself.
+FADE_PACE = 0.4
 # How far above a picture turned upside down an unrelated one may match.
 CHANCE_MARGIN = 0.08
 # Unrelated pictures do not correlate more than this, light and shade included.
@@ -79,10 +85,10 @@ def _stands_out(step: Step, usual: float) -> bool:
 
     In violent motion a cut has to be as bad as chance, and more so if the colours stay the same.
     """
-    limit = min(0.12 + 0.5 * usual, usual - 0.12) + 0.06 * min(step.palette_change / 25, 1)
-    if step.likeness < limit:
+    limit = min(LEAST_DROP + CUT_SHARE * usual, usual - LEAST_DROP)
+    if step.likeness < limit + PALETTE_MARGIN * min(step.palette_change / NEW_PALETTE, 1):
         return True
-    if usual < CALM or step.likeness > usual - 0.12:
+    if usual < CALM or step.likeness > usual - LEAST_DROP:
         return False
     return _is_chance(step)
 
@@ -120,7 +126,7 @@ def _nearest_motion(side: Sequence[Step], step: Step) -> Step | None:
 def _is_fade(step: Step, neighbours: list[Step]) -> bool:
     """A faint frame matches badly, so the end of a fade is known by its even pace."""
     blank = min(step.before.coarse.std(), step.after.coarse.std()) < FLAT_CONTRAST
-    fading = any(other.palette_change > 0.4 * step.change for other in neighbours)
+    fading = any(other.palette_change > FADE_PACE * step.change for other in neighbours)
     return fading and (blank or step.likeness > WELL_ABOVE_CHANCE)
 
 

@@ -9,7 +9,7 @@ from collections.abc import Iterable, Sequence
 import numpy as np
 from jaxtyping import Float
 
-from vfi_jax.video.content.steps import Blocks, Step
+from vfi_jax.video.content.steps import MOVED_SHARE, Blocks, Step
 
 FLOOR, LOSSY_MARGIN = 3.0, 4.0
 # Coding noise reaches its peaks in many of REGIONS x REGIONS parts of a picture, a detail in few.
@@ -39,7 +39,7 @@ def has_new_detail(step: Step, motion: Sequence[Step]) -> bool:
         if not motion:
             return True
         around = np.max([other.blocks[plane] for other in motion], axis=0)
-        most = ABOVE_MEAN * blocks[around >= 0.2 * around.max()].mean()
+        most = ABOVE_MEAN * blocks[around >= MOVED_SHARE * around.max()].mean()
         floor = FLOOR + min(LOSSY_MARGIN, most)
         for place in np.argwhere(blocks > floor + noise):
             nearby = tuple(slice(max(i - MENDED_REACH, 0), i + MENDED_REACH + 1) for i in place)

@@ -47,6 +47,8 @@ class _Marks(NamedTuple):
 
 
 class Marked(_Marks):
+    """Callers unpack it into three, so `fade` is not one of the tuple's fields."""
+
     fade: bool = False
     """This frame or the one before is blank, so there is no motion to follow, yet it is no cut."""
 

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from vfi_jax.video.content.detail import has_new_detail, is_like_noise
-from vfi_jax.video.content.steps import Step
+from vfi_jax.video.content.steps import MOVED_SHARE, Step
 
 # Differences within a tile, in 8-bit codes.
 LEAST_MOTION = 4.0
@@ -24,6 +24,13 @@ LEAST_SHIFT, SHIFTED_SHARE = 0.6, 0.6
 DIP_RATIO = 0.7
 # Below this peak nothing changes.
 STILL = 0.5
+# A difference above this share of the peak is strong. Motion leaves less than the next two shares
+# of the strong ones as a net change of light.
+STRONG_SHARE, NET_LIGHT, NET_LIGHT_IN_FEW_TILES = 1 / 3, 0.9, 0.4
+MOST_OF_PICTURE = 0.5
+STEADY_AGREEMENT = 0.4
+# Across a turn, the picture changes by less than this share of either step beside it.
+TURNED_BACK = 0.8
 
 
 class Change(enum.IntEnum):
@@ -102,10 +109,10 @@ def _is_motion(step: Step) -> bool:
     A change of most of the picture, such as a cut, bounds a pause as motion does.
     """
     moved = _moved(step)
-    if moved.mean() > 0.5:
+    if moved.mean() > MOST_OF_PICTURE:
         return True
-    strong = step.difference[np.abs(step.difference) > step.peak / 3]
-    tolerance = 0.9 if moved.sum() >= MANY_TILES else 0.4
+    strong = step.difference[np.abs(step.difference) > STRONG_SHARE * step.peak]
+    tolerance = NET_LIGHT if moved.sum() >= MANY_TILES else NET_LIGHT_IN_FEW_TILES
     return abs(strong.sum()) < tolerance * np.abs(strong).sum()
 
 
@@ -117,15 +124,15 @@ def _goes_on(step: Step, bounds: list[Step]) -> bool:
     # An encoder smears faint motion into a repeat, so a little drift is no evidence.
     if step.tiles.mean() < MEAN_RATIO * min(bound.tiles.mean() for bound in bounds):
         return False
-    steady = np.min([step.agreement(bound) for bound in bounds], axis=0) > 0.4
+    steady = np.min([step.agreement(bound) for bound in bounds], axis=0) > STEADY_AGREEMENT
     return bool((steady & (step.tiles > LEAST_DRIFT)).mean() > DRIFTING_SHARE)
 
 
 def _turns_back(bounds: list[Step]) -> bool:
     """At the top of a throw two frames are alike, yet both are true."""
     across = Step(bounds[0].before, bounds[-1].after)
-    return across.tiles.mean() < 0.8 * min(bound.tiles.mean() for bound in bounds)
+    return across.tiles.mean() < TURNED_BACK * min(bound.tiles.mean() for bound in bounds)
 
 
 def _moved(step: Step) -> np.ndarray:
-    return step.tiles > 0.2 * step.peak
+    return step.tiles > MOVED_SHARE * step.peak

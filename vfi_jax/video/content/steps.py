@@ -15,6 +15,8 @@ Blocks: TypeAlias = Float[np.ndarray, "_rows _columns"]
 
 # In pixels of the fine thumbnail, and of the frame.
 TILE, BLOCK = 8, 4
+# A tile or a block has moved if it changes by this share of the largest change.
+MOVED_SHARE = 0.2
 
 
 @dataclasses.dataclass(frozen=True, eq=False)

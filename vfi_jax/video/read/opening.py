@@ -23,45 +23,12 @@ from vfi_jax.video.read.webp import WebpSource
 from vfi_jax.video.read.y4m import SIGNATURE, Y4mSource
 
 IMAGE_RATE = Fraction(24)
-VIDEO_SUFFIXES = frozenset(
-    [
-        ".3g2",
-        ".3gp",
-        ".apng",
-        ".asf",
-        ".avi",
-        ".avifs",
-        ".divx",
-        ".dv",
-        ".f4v",
-        ".flv",
-        ".gif",
-        ".ivf",
-        ".m2t",
-        ".m2ts",
-        ".m2v",
-        ".m4v",
-        ".mkv",
-        ".mod",
-        ".mov",
-        ".mp4",
-        ".mpeg",
-        ".mpg",
-        ".mts",
-        ".mxf",
-        ".nut",
-        ".ogv",
-        ".qt",
-        ".rm",
-        ".rmvb",
-        ".ts",
-        ".vob",
-        ".webm",
-        ".wmv",
-        ".wtv",
-        ".y4m",
-    ]
-)
+VIDEO_SUFFIXES = {
+    *(".3g2", ".3gp", ".apng", ".asf", ".avi", ".avifs", ".divx", ".dv", ".f4v"),
+    *(".flv", ".gif", ".ivf", ".m2t", ".m2ts", ".m2v", ".m4v", ".mkv", ".mod"),
+    *(".mov", ".mp4", ".mpeg", ".mpg", ".mts", ".mxf", ".nut", ".ogv", ".qt"),
+    *(".rm", ".rmvb", ".ts", ".vob", ".webm", ".wmv", ".wtv", ".y4m"),
+}
 
 
 def open_source(

@@ -11,7 +11,7 @@ from av.container import OutputContainer
 
 from vfi_jax.video.ffmpeg import quicktime
 from vfi_jax.video.ffmpeg.media import fraction, is_broadcast
-from vfi_jax.video.timeline import Span, TimeMap
+from vfi_jax.video.timeline import TimeMap, TimeRange
 
 MILLISECOND = Fraction(1, 1000)
 # Sound from just before time zero is kept, since a decoder needs it to warm up.
@@ -111,6 +111,6 @@ def _keep_canvas(source: Any, target: Any) -> None:
             target.codec_context.extradata = b"size: %dx%d\n" % size + settings
 
 
-def span_of(packet: av.Packet) -> Span:
+def span_of(packet: av.Packet) -> TimeRange:
     start = (packet.pts or 0) * packet.time_base
     return start, start + (packet.duration or 0) * packet.time_base
