@@ -68,3 +68,18 @@ def test_strips_draw_a_steady_motion_as_single_pixels_do(frames):
     steady, clear = plan([[[-0.7, 0.3], [0.7, -0.3]]], [[0.4, 0.6]]), np.zeros((12, 32))
     made = jitted_draw(steady, frames, clear, (2, 4), "cubic", strip=8)[0]
     np.testing.assert_allclose(made[:, 3:-3], draw(steady, frames, clear)[:, 3:-3], atol=1e-5)
+
+
+def test_a_seam_between_two_motions_does_not_show_what_lies_between_their_sources():
+    frames = np.zeros((2, 1, 24, 160), np.float32)
+    frames[..., 100:112] = 1  # Neither motion brings this bar to the seam at column 80.
+    lumas = frames[:, 0].reshape(2, 6, 4, 40, 4).mean((2, 4))
+    left = np.broadcast_to(np.arange(40) < 20, (6, 40))
+    flows = np.zeros((2, 2, 2, 6, 40), np.float32)
+    flows[1, :, 0] = 18
+    weights = np.float32([[left] * 2, [~left] * 2]) / 2
+    merged = layers.merge(
+        layers.Plan(flows, weights, 0 * weights[0], 0 * lumas[0], 0 * lumas[0]), lumas
+    )
+    drawn = jitted_draw(merged, frames, 0 * frames[0, 0], (4, 4), "linear")[0]
+    assert np.abs(drawn[:, 72:88]).max() < 0.05

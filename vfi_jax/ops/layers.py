@@ -1,5 +1,6 @@
 """A frame as a weighted mean of warps of its neighbours, planned small and drawn at any size."""
 
+import functools
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
@@ -8,6 +9,7 @@ from jax import lax
 from jaxtyping import Array, Float, Int, Shaped
 
 from vfi_jax.ops import fusion
+from vfi_jax.ops.filters import shifted
 from vfi_jax.ops.fusion import add_up, materialise, only_if, stored
 from vfi_jax.ops.packed import pack, warp_packed
 from vfi_jax.ops.resample import Steps, enlarge_each
@@ -19,6 +21,8 @@ from vfi_jax.ops.warp import Kernel, warp_each, warp_plane
 FAINT_OVERLAY = 0.25
 # In pixels. Merging averages the motions that are this close to the heaviest one.
 SAME_MOTION = 1.0
+# In pixels, between the flows of two neighbours.
+TEAR = 6.0
 
 Channels = Shaped[Array, "channels rows columns"]
 Warp = Callable[[Field], list[Plane]]
@@ -71,8 +75,8 @@ def nearness(t: Scalar) -> Float[Array, "2 1 1"]:
 def merge(plan: Plan, lumas: Float[Array, "2 height width"]) -> Plan:
     """Reduces a plan to each pixel's heaviest motion, which is quicker to draw.
 
-    What that changes in the two frames' brightness goes into `light`, so only detail finer than
-    the plan's own grid is left to the one motion.
+    Where that motion tears, the unmoved frames stand in. What all this changes in the two frames'
+    brightness goes into `light`, so only detail finer than the plan's own grid is affected.
     """
     heaviest, most = plan.flows[0], plan.weights[0, :, None]
     for flows, weights in zip(plan.flows[1:], plan.weights[1:, :, None], strict=True):
@@ -81,8 +85,20 @@ def merge(plan: Plan, lumas: Float[Array, "2 height width"]) -> Plan:
     lean = materialise((plan.weights + 1e-9) / (1 + apart[:, :, 0] ** 2 + apart[:, :, 1] ** 2) ** 2)
     flows = materialise(add_up(lean[:, :, None] * plan.flows) / add_up(lean)[:, None])[None]
     samples = warp_each(lumas, jnp.concatenate([plan.flows, flows]))
-    lost = add_up(add_up(plan.weights * (samples[:-1] - samples[-1])))
-    return plan._replace(flows=flows, weights=add_up(plan.weights)[None], light=plan.light + lost)
+    moved = add_up(plan.weights)
+    given_up = moved * _torn(flows[0])
+    lost = add_up(plan.weights * (samples[:-1] - samples[-1])) + given_up * (samples[-1] - lumas)
+    weights, unmoved = (moved - given_up)[None], plan.unmoved + given_up
+    return Plan(flows, weights, unmoved, plan.hold, plan.light + add_up(lost))
+
+
+@stored
+def _torn(flows: Float[Array, "2 2 height width"]) -> Float[Array, "2 height width"]:
+    """1 on both sides of a jump in a flow, which when enlarged would sweep over all between."""
+    near = shifted(flows, 1)
+    steps = (jnp.abs(near[offset] - flows) for offset in ((1, 0), (-1, 0), (0, 1), (0, -1)))
+    jump = functools.reduce(jnp.maximum, (step[:, 0] + step[:, 1] for step in steps))
+    return 1 - 1 / (1 + (jump / TEAR) ** 4)
 
 
 def draw(
