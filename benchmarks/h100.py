@@ -125,7 +125,8 @@ def main() -> None:
     compiler = importlib.util.find_spec("nvidia.cuda_nvcc")
     assert compiler and compiler.submodule_search_locations, "install nvidia-cuda-nvcc-cu12"
     folder = next(iter(compiler.submodule_search_locations))
-    os.environ["XLA_FLAGS"] = f"--xla_gpu_cuda_data_dir={folder} --xla_gpu_autotune_level=0"
+    untuned = "--xla_gpu_autotune_level=0 --xla_gpu_enable_triton_gemm=false"  # Both need a device.
+    os.environ["XLA_FLAGS"] = f"--xla_gpu_cuda_data_dir={folder} {untuned}"
     jax.config.update("jax_platforms", "cpu")
     jax.config.update("jax_enable_compilation_cache", False)
     jax.devices()

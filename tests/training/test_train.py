@@ -226,15 +226,28 @@ def test_frozen_parameters_stay_and_the_rest_learn():
         def loss(self, params, batch):
             return params["kept"] + 2 * params["learned"], {}
 
-        def precondition(self, step):
-            return step
-
     stepper = Stepper(Task(), Settings(frozen=("kept",)))
     state, outcome = stepper.train(stepper.initial_state(), {}, stop=False)
     assert state.params == {"kept": 1, "learned": pytest.approx(1 - 1e-3)}
     assert outcome.metrics["gradient_norm"] == 2
     with pytest.raises(VfiError, match="'nope' is not one of kept, learned"):
         Stepper(Task(), Settings(frozen=("nope",))).initial_state()
+
+
+def test_a_task_s_preconditioner_comes_before_the_optimiser_and_after_it():
+    class Task:
+        def init(self, key):
+            return {"pair": np.zeros(2, np.float32)}
+
+        def loss(self, params, batch):
+            return params["pair"] @ np.float32([3, 1]), {}
+
+        def precondition(self, step):
+            return {"pair": 5 * (step["pair"] - step["pair"].mean())}
+
+    stepper = Stepper(Task(), Settings())
+    state, _ = stepper.train(stepper.initial_state(), {}, stop=False)
+    np.testing.assert_allclose(state.params["pair"], [-5e-3, 5e-3], rtol=1e-4)
 
 
 def test_a_workdir_its_checkpoint_and_its_files_are_the_same_weights(finished, tmp_path):

@@ -67,9 +67,6 @@ class HybridTask:
         total = add_up(weight * term for weight, term in weighted.values())
         return total, {name: term for name, (_, term) in weighted.items()} | metrics
 
-    def precondition(self, step: Params) -> Params:
-        return step
-
     def predict(self, params: Params, batch: Batch) -> Image:
         evidence = _evidence(batch)
         return jax.vmap(_luma)(evidence, self.network.bind({"params": params})(evidence))[..., None]

@@ -101,7 +101,7 @@ class Stepper:
         (loss, metrics), gradient = jax.value_and_grad(
             lambda trained: self._task.loss({**state.params, **trained}, batch), has_aux=True
         )(trained)
-        precondition = self._task.precondition
+        precondition = getattr(self._task, "precondition", lambda step: step)
         step, optimiser = self._optimiser.update(precondition(gradient), state.optimiser, trained)
         params = {**state.params, **optax.apply_updates(trained, precondition(step))}  # type: ignore[dict-item]
         metrics = {"loss": loss, **metrics, "gradient_norm": optax.tree.norm(gradient)}

@@ -32,15 +32,16 @@ so a run sees the same data however it is resumed or spread over processes."""
 
 
 class Task(Protocol):
-    """Pure functions, which the loop jits."""
+    """Pure functions, which the loop jits.
+
+    A task may also have `precondition(step)`: a linear map of the gradient before the optimiser,
+    and of the update after it.
+    """
 
     def init(self, key: Array) -> Params: ...
 
     def loss(self, params: Params, batch: Batch) -> tuple[Float[Array, ""], Metrics]:
         """The mean loss of the batch, and other means to log."""
-
-    def precondition(self, step: Params) -> Params:
-        """A linear map, of the gradient before the optimiser and of the update after it."""
 
     def predict(self, params: Params, batch: Batch) -> Image:
         """What validation compares with `batch["truth"]`."""
