@@ -61,7 +61,7 @@ def test_velocity_and_acceleration_of_a_thrown_object():
 def test_the_filter_improves_the_motion_of_occluded_pixels():
     def error(settings):
         errors = []
-        for seed in range(3):
+        for seed in range(12):
             scene = named_scene("occlusion", *SHAPE, seed)
             found = streamed(lumas(scene, 6), settings)
             for k in range(2, 5):
