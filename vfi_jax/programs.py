@@ -5,7 +5,6 @@ import contextlib
 import dataclasses
 import functools
 import hashlib
-import math
 import os
 import pickle
 import platform
@@ -37,10 +36,6 @@ GPU_OPTIONS: dict[str, str | bool] = {
         "FUSION,CUBLAS,CUBLASLT,CUDNN,CUSTOM_CALL,WHILE,CONDITIONAL,DYNAMIC_SLICE_FUSION"
     )
 }
-# In elements. Where every core is busy already, splitting a loop among them only costs time. Frames
-# larger than this leave room for few workers, so their loops are split all the same.
-MOST_UNSPLIT = 2**22
-UNSPLIT_OPTIONS: dict[str, str | bool] = {"xla_disable_hlo_passes": "cpu-parallel-task-assigner"}
 
 
 @dataclasses.dataclass
@@ -49,7 +44,6 @@ class Policy:
 
     cache: CompileCache | None = None
     notice: Callable[[], None] | None = None
-    cores_are_busy: bool = False
     precompile: Callable[[str, Callable[[], Any]], None] = lambda name, work: None
     """May fill the cache for a named rehearsal, before it begins."""
 
@@ -211,7 +205,8 @@ class Program(Generic[Arguments, Result]):
             results = jax.tree.map(lambda s: _Shape(s.shape, s.dtype), traced.out_info)
             if not version.results.done():
                 version.results.set_result(results)
-            executable = traced.lower().compile(_options(signature))
+            options = GPU_OPTIONS if signature.device.platform == "gpu" else None
+            executable = traced.lower().compile(options)
         finally:
             timer.cancel()
         # An executable that came from JAX's own cache would be stored without its machine code.
@@ -223,18 +218,11 @@ class Program(Generic[Arguments, Result]):
     def _key(self, signature: _Signature) -> str:
         device = signature.device
         target = (device.device_kind, device.id, device.client.platform_version)
-        return cache_key(self.name, signature._replace(device=target), _options(signature))
+        return cache_key(self.name, signature._replace(device=target))
 
 
 def cache_key(*described: Any) -> str:
     return hashlib.sha256(repr((described, _toolchain())).encode()).hexdigest()
-
-
-def _options(signature: _Signature) -> dict[str, str | bool] | None:
-    if signature.device.platform == "cpu" and policy.cores_are_busy:
-        largest = max((math.prod(shape) for shape, _ in signature.arrays), default=0)
-        return UNSPLIT_OPTIONS if largest <= MOST_UNSPLIT else None
-    return GPU_OPTIONS if signature.device.platform == "gpu" else None
 
 
 def _in_full_precision(function: Callable[..., Result]) -> Callable[..., Result]:

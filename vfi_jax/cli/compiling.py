@@ -10,8 +10,6 @@ from vfi_jax.compile_cache import default_folder, prune
 
 # How zlib's streams begin, which is how JAX stores an entry unless zstd is installed.
 ZLIB_MARK = b"\x78"
-# The threads that decode, analyse, draw and encode keep so many busy, even in a short clip.
-BUSY_CORES = 4
 
 
 def use_compile_cache() -> None:
@@ -22,7 +20,6 @@ def use_compile_cache() -> None:
 
     once = functools.cache(lambda: say("compiling for this frame size; later runs reuse it"))
     programs.use_compile_cache(notice=once)
-    programs.policy.cores_are_busy = usable_cores() <= BUSY_CORES
     if usable_cores() > 1:
         programs.policy.precompile = functools.partial(precompile, once)
 
