@@ -2,17 +2,18 @@
 
     python -m benchmarks.h100 --run vfi vfi:fast
 
-It needs JAX's CUDA plugin and NVIDIA's compiler: jax-cuda12-plugin, jax-cuda12-pjrt and
-nvidia-cuda-nvcc-cu12. Bytes are those of each kernel's operands and results, taken whole, so they
+It needs JAX's CUDA plugin and NVIDIA's compiler, such as jax-cuda13-plugin, jax-cuda13-pjrt and
+nvidia-cuda-nvcc. Bytes are those of each kernel's operands and results, taken whole, so they
 overstate what a gather or a slice reads.
 """
 
 import argparse
-import importlib.util
 import math
 import os
 import re
+import sysconfig
 from fractions import Fraction
+from pathlib import Path
 from typing import Any
 from unittest import mock
 
@@ -122,9 +123,9 @@ def main() -> None:
     parser.add_argument("--run", nargs="+", default=["vfi", "vfi:fast"])
     parser.add_argument("--size", choices=SIZES, default="1080p")
     options = parser.parse_args()
-    compiler = importlib.util.find_spec("nvidia.cuda_nvcc")
-    assert compiler and compiler.submodule_search_locations, "install nvidia-cuda-nvcc-cu12"
-    folder = next(iter(compiler.submodule_search_locations))
+    assembler = next(Path(sysconfig.get_path("purelib")).glob("nvidia/*/bin/ptxas"), None)
+    assert assembler, "install nvidia-cuda-nvcc"
+    folder = assembler.parent.parent
     untuned = "--xla_gpu_autotune_level=0 --xla_gpu_enable_triton_gemm=false"  # Both need a device.
     os.environ["XLA_FLAGS"] = f"--xla_gpu_cuda_data_dir={folder} {untuned}"
     jax.config.update("jax_platforms", "cpu")

@@ -1,4 +1,4 @@
-"""Trains a narrow copy of the published micnn with and without `start_as_blend`.
+"""Trains a narrow copy of the published micnn with and without its two aids.
 
     python -m benchmarks.micnn_start
 
@@ -27,10 +27,10 @@ def batch_at(step: int, textures: list[np.ndarray]) -> Batch:
     return dict(zip(("first", "truth", "second"), np.swapaxes(rows, 0, 1), strict=True))
 
 
-def errors(start_as_blend: bool, batches: list[Batch]) -> list[float]:
+def errors(batches: list[Batch], **aids: bool) -> list[float]:
     config = micnn_config()
     config.model.update(stem=8, widths=(12, 16), depth=2, taps=11, channels=1)
-    config.update(batch_size=BATCH, warmup_steps=100, start_as_blend=start_as_blend)
+    config.update(batch_size=BATCH, warmup_steps=100, **aids)
     stepper = Stepper(load_task(config.to_dict()), Settings.of(config.to_dict()))
     state, found = stepper.initial_state(), []
     for batch in batches:
@@ -45,8 +45,9 @@ def main() -> None:
     batches = [batch_at(step, textures) for step in range(STEPS)]
     curves = {
         "Blend": [np.abs((b["first"] + b["second"]) / 2 - b["truth"]).mean() for b in batches],
-        "Plain start": errors(False, batches),
-        "Start as a blend": errors(True, batches),
+        "Plain start": errors(batches),
+        "start_as_blend": errors(batches, start_as_blend=True),
+        "and balance_taps": errors(batches, start_as_blend=True, balance_taps=True),
     }
     steps = [1, *range(LOG_EVERY, STEPS + 1, LOG_EVERY)]
     rows = (

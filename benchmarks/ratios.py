@@ -47,8 +47,9 @@ class Bench(contextlib.ExitStack):
         unit = min(timing.run(START_JAX).seconds for _ in range(3))
         yield f"Starting JAX: {unit:.2f} s"
         large, other = (self.footage(size, FEW_FRAMES) for size in ("1080p", "720p"))
-        for label, footage in (("first run", large), ("a new size", other), ("warm", large)):
-            seconds = self.run("vfi", footage, FEW_FRAMES).seconds
+        runs = (("first run", large, 1), ("a new size", other, 1), ("warm", large, 3))
+        for label, footage, count in runs:
+            seconds = min(self.run("vfi", footage, FEW_FRAMES).seconds for _ in range(count))
             yield f"Three frames, {label}: {seconds:.1f} s, {seconds / unit:.1f} units"
 
     def peers(self) -> Iterator[str]:

@@ -3,8 +3,8 @@
     vfi dataset vimeo_triplet --data_dir=data
     vfi train --config=configs/micnn_paper.py --data_dir=data --workdir=runs/paper
 
-It has never been trained to the end. docs/micnn.md gives its size, the time that implies, and
-why it starts as a blend.
+It has never been trained to the end. On small crops it scores 32.3 dB on the CIF clips, 1.5 above
+a blend, after 80 minutes of one CPU core. docs/micnn.md has that command, its curve and its aids.
 """
 
 from ml_collections import ConfigDict
