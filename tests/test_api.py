@@ -61,6 +61,7 @@ def test_hidden_colour_does_not_show():
     np.testing.assert_array_equal(made, [[[255, 0, 0, 128]]])
 
 
+@pytest.mark.slow
 def test_the_default_method_works_under_jit_vmap_and_grad():
     def brightness(first, second, t):
         made = vfi_jax.interpolate(first, second, t)
