@@ -28,13 +28,15 @@ def test_the_artefact_equals_the_library_with_jax_alone(tmp_path, pan, method, t
     monkeypatch.setattr(canvas, "SHAPES", canvas.SHAPES[:1] * 2)
     monkeypatch.setattr(canvas, "PAIR_SHAPES", ())
     frames = np.float32([pan(seed, 4)[::3] for seed in range(2)]).swapaxes(0, 1) / 255
-    frames = frames[:, :, :63, :75].swapaxes(2, 3)  # Portrait, which the hybrid has to turn.
-    np.save(tmp_path / "frames.npy", frames)
+    frames = frames[:, :, :63, :75]
     flags = f"--method={method}", f"--output={tmp_path / 'artefact'}", f"--with_t={bool(t)}"
     assert main(["export", *flags]) == 0
-    subprocess.run([sys.executable, "-c", RUN_ALONE, *map(str, t)], cwd=tmp_path, check=True)
-    library = [vfi_jax.interpolate(*pair, *t, method=method) for pair in frames.swapaxes(0, 1)]
-    np.testing.assert_allclose(np.load(tmp_path / "made.npy"), library, atol=1e-3)
+    # Only the hybrid turns portrait frames.
+    for given in (frames, frames.swapaxes(2, 3)) if method == "hybrid" else (frames,):
+        np.save(tmp_path / "frames.npy", given)
+        subprocess.run([sys.executable, "-c", RUN_ALONE, *map(str, t)], cwd=tmp_path, check=True)
+        library = [vfi_jax.interpolate(*pair, *t, method=method) for pair in given.swapaxes(0, 1)]
+        np.testing.assert_allclose(np.load(tmp_path / "made.npy"), library, atol=1e-3)
 
 
 @pytest.mark.slow
